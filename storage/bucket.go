@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"os"
 	"strings"
 	"time"
 )
@@ -36,8 +37,8 @@ type Bucket interface {
 	ReadAt(ctx context.Context, key string, p []byte, off int64) error
 
 	// Create durably stores data under a free key, or returns ErrExists. Of several racing
-	// calls exactly one succeeds. After any other error the outcome is unknown and the write
-	// may still land: read the key back, or send the same bytes again.
+	// calls with different data exactly one succeeds. After any other error the outcome is
+	// unknown and the write may still land: read the key back, or send the same bytes again.
 	Create(ctx context.Context, key string, data []byte) error
 
 	// Upload starts a streaming write, in bounded memory, to a key that is never used twice.
@@ -104,6 +105,15 @@ func checkRequest(ctx context.Context, key string) error {
 		return err
 	}
 	return checkKey(key)
+}
+
+// readFull reads p from a file that must hold all of it.
+func readFull(file *os.File, p []byte, off int64) error {
+	_, err := file.ReadAt(p, off)
+	if errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
+	}
+	return err
 }
 
 // keyError names the action and the key that err is about. It keeps nil.

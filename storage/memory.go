@@ -44,10 +44,12 @@ func (b *memoryBucket) find(ctx context.Context, key string) ([]byte, error) {
 
 func (b *memoryBucket) Get(ctx context.Context, key string) ([]byte, error) {
 	data, err := b.find(ctx, key)
+	count(ctx, readRequest, 1, len(data))
 	return bytes.Clone(data), err
 }
 
 func (b *memoryBucket) ReadAt(ctx context.Context, key string, p []byte, off int64) error {
+	count(ctx, readRequest, 1, len(p))
 	data, err := b.find(ctx, key)
 	if err != nil {
 		return err
@@ -63,6 +65,7 @@ func (b *memoryBucket) Create(ctx context.Context, key string, data []byte) erro
 	if err := checkRequest(ctx, key); err != nil {
 		return err
 	}
+	count(ctx, writeRequest, 1, len(data))
 	object := memoryObject{bytes.Clone(data), ObjectInfo{
 		Key: key, Size: int64(len(data)), ETag: strconv.FormatUint(xxh3.Hash(data), 16), Modified: time.Now(),
 	}}
@@ -88,6 +91,7 @@ func (b *memoryBucket) List(ctx context.Context, prefix, startAfter string) iter
 			yield(ObjectInfo{}, err)
 			return
 		}
+		count(ctx, listRequest, 1, 0)
 		var found []ObjectInfo
 		b.mu.RLock()
 		for key, object := range b.objects {
@@ -106,6 +110,7 @@ func (b *memoryBucket) List(ctx context.Context, prefix, startAfter string) iter
 }
 
 func (b *memoryBucket) Delete(ctx context.Context, keys ...string) error {
+	count(ctx, deleteRequest, 1, 0)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, key := range keys {

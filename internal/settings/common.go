@@ -1,0 +1,18 @@
+package settings
+
+import (
+	"fmt"
+	"time"
+)
+
+// SessionTimezone is read wherever a time is parsed, printed or taken apart.
+var SessionTimezone = declare("session_timezone", "String", "UTC",
+	"The zone of DateTime values whose type names none.", func(name string) (string, error) {
+		if name == "" || name == "UTC" {
+			return "UTC", nil
+		}
+		if _, err := time.LoadLocation(name); err != nil || name == "Local" {
+			return "", fmt.Errorf("there is no such time zone")
+		}
+		return name, nil
+	})

@@ -168,11 +168,3 @@ func viewKey(end string, ref TableRef, view TableID) string { return viewPrefix(
 
 // uniqueID identifies a store or a log entry.
 type uniqueID [16]byte
-
-// claim holds back other transactions on its tables until its own has committed.
-type claim struct {
-	Owner  TransactionID `cbor:"1,keyasint"`
-	Tables []TableID     `cbor:"2,keyasint"`
-	// Renewed is when the owner last showed that it is alive, in Unix nanoseconds.
-	Renewed int64 `cbor:"3,keyasint"`
-}

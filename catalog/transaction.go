@@ -165,8 +165,8 @@ type Deletion struct {
 	Keep   int    `cbor:"5,keyasint,omitempty"`
 }
 
-// Merge replaces parts with others that hold the same rows, less those that were deleted as
-// of the transaction's snapshot.
+// Merge replaces parts with others that hold the same live rows as of the transaction's
+// snapshot. A rewrite that changes what queries see is a [Write] that removes and adds.
 type Merge struct {
 	Table   TableID  `cbor:"1,keyasint,omitempty"`
 	Inputs  []PartID `cbor:"2,keyasint,omitempty"`
@@ -200,9 +200,11 @@ const (
 	DropJob
 	// StartAgain asks to plan anew and to write new objects, as the old may have been swept.
 	StartAgain
+	// heldBack never leaves the package: Commit waits for the claim to end.
+	heldBack
 )
 
-var outcomeNames = [...]string{"undecided", "accepted", "duplicate", "sent back", "plan again", "drop the job", "start again"}
+var outcomeNames = [...]string{"undecided", "accepted", "duplicate", "sent back", "plan again", "drop the job", "start again", "held back"}
 
 func (o Outcome) String() string { return outcomeNames[o] }
 
@@ -214,6 +216,3 @@ type Result struct {
 	// Rule is the one that refused the transaction.
 	Rule Rule
 }
-
-// Rule names one of validation's checks.
-type Rule string

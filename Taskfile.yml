@@ -1,0 +1,43 @@
+version: "3"
+
+env:
+  CGO_ENABLED: "0"
+
+tasks:
+  default:
+    cmds: [task --list]
+    silent: true
+
+  build:
+    desc: Build the esker binary
+    cmds:
+      - go build -trimpath -o esker ./cmd/esker
+
+  test:
+    desc: Run the tests; those on MinIO too if minio is on PATH
+    cmds:
+      - go test {{.CLI_ARGS | default "./..."}}
+
+  lint:
+    desc: Run go vet and golangci-lint
+    cmds:
+      - go vet ./...
+      - golangci-lint run ./...
+
+  fuzz:
+    desc: Run each fuzz test for FUZZTIME (default 10s)
+    cmds:
+      - |
+        for package in $(go list {{.CLI_ARGS | default "./..."}}); do
+          targets=$(go test -list '^Fuzz' "$package") || exit 1
+          for target in $targets; do
+            case $target in
+              Fuzz*) go test -run '^$' -fuzz "^$target\$" -fuzztime {{.FUZZTIME | default "10s"}} "$package" || exit 1 ;;
+            esac
+          done
+        done
+
+  ci:
+    desc: Run everything that CI runs
+    cmds:
+      - .ci/run

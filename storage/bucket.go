@@ -110,7 +110,7 @@ func checkRequest(ctx context.Context, key string) error {
 // readFull reads p from a file that must hold all of it.
 func readFull(file *os.File, p []byte, off int64) error {
 	_, err := file.ReadAt(p, off)
-	if errors.Is(err, io.EOF) {
+	if off < 0 || errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	}
 	return err

@@ -107,7 +107,8 @@ func (c *Cache) open(name segmentName, create bool) *openFile {
 	file, err := c.files.get(path, func() (*openFile, error) {
 		file, err := os.OpenFile(path, os.O_RDWR, 0)
 		if create && errors.Is(err, fs.ErrNotExist) {
-			if err = os.MkdirAll(c.dir, 0o700); err == nil {
+			// ErrExist comes from a folder that others made and deleted meanwhile.
+			if err = os.MkdirAll(c.dir, 0o700); err == nil || errors.Is(err, fs.ErrExist) {
 				file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 			}
 		}

@@ -100,11 +100,10 @@ func (c *s3Client) stat(ctx context.Context, key string) (ObjectInfo, error) {
 func (c *s3Client) list(ctx context.Context, prefix, startAfter string) iter.Seq2[ObjectInfo, error] {
 	return func(yield func(ObjectInfo, error) bool) {
 		request := &s3.ListObjectsV2Input{Bucket: &c.bucket, Prefix: &prefix, EncodingType: types.EncodingTypeUrl}
-		if startAfter > prefix || startAfter == prefix && prefix != "" {
+		if startAfter != "" && strings.HasPrefix(startAfter, prefix) {
 			request.StartAfter = &startAfter
-		}
-		if request.StartAfter != nil && !strings.HasPrefix(startAfter, prefix) {
-			return // It sorts after every key with the prefix, and MinIO refuses such a request.
+		} else if startAfter > prefix {
+			return // It sorts after every key with the prefix.
 		}
 		for {
 			objects, next, err := c.listPage(ctx, request)

@@ -121,7 +121,7 @@ func (c *Cache) open(name segmentName, create bool) *openFile {
 		}
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		return &openFile{File: file, segment: segment{entry: c.index.admit(name, max(diskUsage(info), headerBytes))}}, nil
+		return &openFile{File: file, segment: segment{entry: c.index.admit(name, max(diskUsage(info), minFileBytes))}}, nil
 	})
 	if err != nil && create {
 		c.writeFailed(err)

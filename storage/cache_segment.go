@@ -13,8 +13,8 @@ import (
 
 // A segment is a sparse file that caches up to 256 consecutive pages of one object:
 //
-//	0     checksums: 8 bytes for each page, zero while the page is absent
-//	4096  pages, each at its natural offset
+//	0       checksums: 8 bytes for each page, zero while the page is absent
+//	64 KiB  pages, each at its natural offset
 //
 // Whoever writes a page writes the same bytes, and space is only ever freed by unlinking a
 // whole file. So processes share segments without locks, and a page that has been verified
@@ -24,8 +24,9 @@ const (
 	pageBytes     = 64 << 10
 	segmentPages  = 256
 	segmentBytes  = segmentPages * pageBytes
-	headerBytes   = 4096
+	headerBytes   = pageBytes // mostly a hole; aligned pages let the kernel cache and copy them whole
 	checksumBytes = 8
+	minFileBytes  = 4096 // what a segment takes of the disk before it holds a page
 	segmentSuffix = ".pages"
 )
 

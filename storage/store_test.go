@@ -176,19 +176,19 @@ func TestCacheNeverServesWhatACrashTore(t *testing.T) {
 	r, data := newRemote(t, 64*mib), noise(1, 4*page)
 	read(t, put(t, r.Store, "a", data), data, 0, len(data))
 	read(t, put(t, r.Store, "b", data[page:]), data[page:], 0, 3*page)
+	var contents [2][]byte
+	for i, file := range r.files(t) {
+		var err error
+		contents[i], err = os.ReadFile(file)
+		check(t, err)
+	}
 	for name, damage := range map[string]func(own, other []byte) []byte{
 		"a flipped bit":     func(own, _ []byte) []byte { own[len(own)/2] ^= 1; return own },
-		"unwritten pages":   func(own, _ []byte) []byte { clear(own[page:]); return own },
+		"unwritten pages":   func(own, _ []byte) []byte { clear(own[2*page:]); return own },
 		"a short file":      func(own, _ []byte) []byte { return own[:len(own)-1] },
 		"an empty file":     func([]byte, []byte) []byte { return nil },
 		"another's content": func(_, other []byte) []byte { return other },
 	} {
-		var contents [2][]byte
-		for i, file := range r.files(t) {
-			var err error
-			contents[i], err = os.ReadFile(file)
-			check(t, err)
-		}
 		for i, file := range r.files(t) {
 			check(t, os.WriteFile(file, damage(bytes.Clone(contents[i]), contents[1-i]), 0o600))
 		}

@@ -23,7 +23,8 @@ var layers = []struct {
 }{
 	{"Ground", "storage internal/column internal/part internal/fault internal/settings internal/simd " +
 		"internal/hashtable internal/memory internal/calendar internal/textcodec"},
-	{"Engine", "internal/sql internal/plan internal/exec internal/function internal/aggregate internal/format"},
+	{"Engine", "internal/sql internal/plan internal/exec internal/function internal/aggregate internal/format " +
+		"internal/cast internal/expr"},
 	{"Catalog", "catalog"},
 	{"Tables", "dedup tiering internal/table"},
 	{"Messages", "internal/job internal/bus"},

@@ -46,6 +46,7 @@ func startMinIO(t testing.TB, program string, env []string) (*S3, error) {
 		"HOME=" + t.TempDir(), "MINIO_ROOT_USER=" + AccessKey, "MINIO_ROOT_PASSWORD=" + SecretKey,
 		"MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CI_CD=on",
 	}, env...)
+	EndWithTest(command)
 	var output bytes.Buffer
 	command.Stdout, command.Stderr = &output, &output
 	if err := command.Start(); err != nil {

@@ -12,6 +12,8 @@ type Function struct {
 	Name   string // canonical, with its combinators and without its parameters
 	Result *column.Type
 	New    func() Accumulator
+	// OrderSensitive is set where the order of the rows shows in the result, as in groupArray and any.
+	OrderSensitive bool
 }
 
 // Accumulator holds one function's state for each of some groups, numbered from 0.

@@ -101,10 +101,12 @@ func (p *parser) tablePattern() TableName {
 		if p.accept("*") {
 			return "*"
 		}
-		if p.tok.kind == quotedToken && p.tok.text == "*" {
-			p.failAt(p.tok, "a name in quotes cannot be * here, where that means every one")
+		start := p.tok
+		name := p.name()
+		if name == "*" {
+			p.failAt(start, "a name cannot be * here, where that means every one")
 		}
-		return p.name()
+		return name
 	})
 }
 

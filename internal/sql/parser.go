@@ -124,20 +124,15 @@ func (p *parser) unsupported(prefix string, phrases ...string) {
 }
 
 // try runs a rule, and goes back if it meets a syntax error.
-func (p *parser) try(rule func()) (ok bool) {
+func (p *parser) try(rule func()) bool {
 	start := p.cursor
 	if p.failedAttempts[start.tok.pos] {
 		return false
 	}
-	defer func() {
-		if ok {
-			return
-		}
-		cause := recover()
-		failure, isSyntax := cause.(*syntaxError)
-		if !isSyntax {
-			panic(cause)
-		}
+	switch failure := catch(rule).(type) {
+	case nil:
+		return true
+	case *syntaxError:
 		if p.furthest == nil || failure.at.pos > p.furthest.at.pos {
 			p.furthest = failure
 		}
@@ -145,9 +140,16 @@ func (p *parser) try(rule func()) (ok bool) {
 			p.failedAttempts = map[int]bool{}
 		}
 		p.failedAttempts[start.tok.pos], p.cursor, p.expected = true, start, nil
-	}()
+		return false
+	default:
+		panic(failure) // only now that the stack is unwound: nested panics take quadratic time
+	}
+}
+
+func catch(rule func()) (cause any) {
+	defer func() { cause = recover() }()
 	rule()
-	return true
+	return nil
 }
 
 // descend starts a subtree one level down. Its result goes to ascend.

@@ -2,9 +2,11 @@ package sql
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -92,6 +94,28 @@ func TestCorpusRoundTrips(t *testing.T) {
 			continue
 		}
 		checkRoundTrip(t, s)
+	}
+}
+
+// Swapping whole tokens reaches far more of the grammar than changing bytes does.
+func TestMutatedStatementsRoundTrip(t *testing.T) {
+	var statements [][]string
+	for _, text := range corpus(t) {
+		var words []string
+		for tok := scan(text, 0); tok.kind != endToken; tok = scan(text, tok.end) {
+			words = append(words, text[tok.pos:tok.end])
+		}
+		statements = append(statements, words)
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 20_000 {
+		words, donor := statements[random.IntN(len(statements))], statements[random.IntN(len(statements))]
+		at, from := random.IntN(len(words)), random.IntN(len(donor))
+		graft := donor[from:min(from+random.IntN(4), len(donor))]
+		words = slices.Concat(words[:at], graft, words[min(at+random.IntN(3), len(words)):])
+		if s, err := Parse(strings.Join(words, " ")); err == nil {
+			checkRoundTrip(t, s)
+		}
 	}
 }
 

@@ -261,7 +261,7 @@ func (p *parser) settingValue() Expr {
 	case *Identifier:
 		return &Literal{ExprInfo: value.ExprInfo, Kind: StringLiteral, Text: value.Name()}
 	case *Literal, *Parameter, *Call:
-		if !start.isAny("(", "NOT") && !(start.isAny("-", "+") && !isLiteral(value)) {
+		if !start.isAny("(", "NOT") && (isLiteral(value) || !start.isAny("-", "+")) {
 			return value
 		}
 	}

@@ -104,10 +104,8 @@ func (p *parser) named() Expr {
 
 // afterNames returns the token after the parenthesised list of names that starts at t, if any.
 func (p *parser) afterNames(t token) token {
-	for t.isAny("(", ",") {
-		if t = p.after(t); t.isName() {
-			t = p.after(t)
-		} else {
+	for t = p.after(t); t.isName(); t = p.after(t) {
+		if t = p.after(t); !t.is(",") {
 			break
 		}
 	}

@@ -114,7 +114,7 @@ func (p *parser) trim(call *Call) {
 		call.Name = side
 		p.advance()
 	}
-	if !p.startsFrom(p.tok) && !(p.tok.is("FROM") && p.peek().kind == stringToken) {
+	if !p.startsFrom(p.tok) && (!p.tok.is("FROM") || p.peek().kind != stringToken) {
 		call.Args = p.aliasedList()
 	}
 	if p.accept("FROM") {

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
@@ -48,14 +47,17 @@ type storedTable struct {
 // maxCheckpointBytes bounds what a checkpoint may claim to expand to.
 const maxCheckpointBytes = 8 << 30
 
-var (
-	compressor = sync.OnceValue(func() *zstd.Encoder {
-		return must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1)))
-	})
-	decompressor = sync.OnceValue(func() *zstd.Decoder {
-		return must(zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxCheckpointBytes)))
-	})
-)
+func compress(body []byte) []byte {
+	const window = 1 << 17
+	options := []zstd.EOption{zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(window)}
+	return must(zstd.NewWriter(nil, options...)).EncodeAll(body, nil)
+}
+
+func decompress(body []byte) ([]byte, error) {
+	decoder := must(zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxCheckpointBytes)))
+	defer decoder.Close()
+	return decoder.DecodeAll(body, nil)
+}
 
 func (s *Snapshot) stored() *checkpoint {
 	cp := &checkpoint{
@@ -121,7 +123,7 @@ func (s *Snapshot) restoreTable(stored storedTable) error {
 }
 
 func encodeCheckpoint(s *Snapshot) []byte {
-	return frame(checkpointMagic, formatVersion, compressor().EncodeAll(must(Marshal(s.stored())), nil))
+	return frame(checkpointMagic, formatVersion, compress(must(Marshal(s.stored()))))
 }
 
 func decodeCheckpoint(commit uint64, data []byte) (*Snapshot, error) {
@@ -130,7 +132,7 @@ func decodeCheckpoint(commit uint64, data []byte) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	if body, err = decompressor().DecodeAll(body, nil); err != nil {
+	if body, err = decompress(body); err != nil {
 		return nil, damaged(key, err.Error())
 	}
 	var cp checkpoint

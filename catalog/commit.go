@@ -147,7 +147,7 @@ func (c *Catalog) drainQueue() {
 func (c *Catalog) requeue(batch []*request) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.queue = append(batch, c.queue...)
+	c.queue = slices.Concat(batch, c.queue)
 }
 
 func (c *Catalog) hasQueue() bool {

@@ -35,25 +35,55 @@ func (k *Keys) Append(key []byte) {
 	k.Ends = append(k.Ends, uint32(len(k.Data)))
 }
 
-// gather returns the strings at the given positions. Of an empty list it returns an empty one.
-func (k *Keys) gather(positions []uint32) Keys {
+// width returns the length that all the strings share, if they do.
+func (k *Keys) width() (int, bool) {
+	width := k.Ends[0]
+	for i, end := range k.Ends {
+		if end != uint32(i+1)*width {
+			return 0, false
+		}
+	}
+	return int(width), true
+}
+
+// permuted returns the strings in another order. Of an empty list it returns an empty one.
+func (k *Keys) permuted(order []uint32) Keys {
 	if k.Len() == 0 {
 		return Keys{}
 	}
-	out := Keys{Data: make([]byte, 0, len(k.Data)), Ends: make([]uint32, len(positions))}
+	out := Keys{Data: make([]byte, k.Ends[k.Len()-1]), Ends: make([]uint32, len(order))}
+	width, fixed := k.width()
 	// Finding every string before copying any lets the processor overlap the cache misses.
 	var found [256][]byte
-	for base := 0; base < len(positions); base += len(found) {
-		chunk := positions[base:min(base+len(found), len(positions))]
+	for base, end := 0, 0; base < len(order); base += len(found) {
+		chunk := order[base:min(base+len(found), len(order))]
 		for i, position := range chunk {
-			found[i] = k.At(int(position))
+			if fixed {
+				found[i] = k.Data[int(position)*width:][:width]
+			} else {
+				found[i] = k.At(int(position))
+			}
 		}
 		for i := range chunk {
-			out.Data = append(out.Data, found[i]...)
-			out.Ends[base+i] = uint32(len(out.Data))
+			end += copy(out.Data[end:], found[i])
+			out.Ends[base+i] = uint32(end)
 		}
 	}
 	return out
+}
+
+// keep drops all the strings but those at the given ascending positions.
+func (k *Keys) keep(positions []uint32) {
+	if k.Len() == 0 {
+		return
+	}
+	end := 0
+	for i, position := range positions {
+		// Ends[position-1] has been overwritten only if nothing was dropped yet, and so is unchanged.
+		end += copy(k.Data[end:], k.At(int(position)))
+		k.Ends[i] = uint32(end)
+	}
+	k.Data, k.Ends = k.Data[:end], k.Ends[:len(positions)]
 }
 
 // Batch holds the keys of some rows and, unless Versions is empty, their versions.
@@ -87,7 +117,7 @@ func (s *Sorted) Range() (least, greatest []byte) {
 // Resolve returns the row that wins each key of a batch, and the rows that lose to those.
 func Resolve(batch Batch) (winners *Sorted, losers *roaring.Bitmap) {
 	order := Sort(batch.Keys)
-	all := Batch{Keys: batch.Keys.gather(order), Versions: batch.Versions.gather(order)}
+	all := Batch{Keys: batch.Keys.permuted(order), Versions: batch.Versions.permuted(order)}
 	var lost []uint32
 	best := 0
 	kept := make([]uint32, 0, len(order))
@@ -105,11 +135,12 @@ func Resolve(batch Batch) (winners *Sorted, losers *roaring.Bitmap) {
 		return &Sorted{Batch: all, Rows: order}, roaring.New()
 	}
 	kept = append(kept, uint32(best))
-	winners = &Sorted{Batch: Batch{Keys: all.Keys.gather(kept), Versions: all.Versions.gather(kept)}, Rows: kept}
+	all.Keys.keep(kept)
+	all.Versions.keep(kept)
 	for i, position := range kept {
-		winners.Rows[i] = order[position]
+		kept[i] = order[position]
 	}
-	return winners, bitmapOf(lost)
+	return &Sorted{Batch: all, Rows: kept}, bitmapOf(lost)
 }
 
 // bitmapOf returns the set of rows, which may be in any order.

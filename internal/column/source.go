@@ -20,6 +20,7 @@ type Source interface {
 // Cursor takes the next batch of its source, or returns [io.EOF]. The batch may be empty, and
 // is valid until the arena is rewound or the cursor is called again. Sequence is the batch's
 // place in the source's order: over all cursors, each of 0, 1, 2… is returned exactly once.
+// With an error it is that of the batch that failed, so that the earliest failure is the one reported.
 type Cursor func(a *Arena) (batch Batch, sequence int, err error)
 
 // SourceOf returns a source of batches that are already in memory, cut to [BatchRows].

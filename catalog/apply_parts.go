@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/RoaringBitmap/roaring/v2"
-
 	"github.com/eskerdb/esker/internal/fault"
 )
 
@@ -133,9 +131,12 @@ func (e *editor) deleteRows(t *Table, d Deletion) error {
 		return impossible("a deletion does not fit part %d", d.Part)
 	}
 	if d.Bitmap.Key != "" {
+		if d.Before != mask.DeletedRows {
+			return impossible("a layer would undo later deletions from part %d", d.Part)
+		}
 		mask.Layers, mask.Recent, mask.Layered = append(slices.Clip(mask.Layers[:d.Keep]), d.Bitmap), nil, e.Commit
 	} else {
-		recent, err := unionInline(mask.Recent, d.Bitmap.Inline)
+		recent, err := addRecent(mask.Recent, d)
 		if err != nil {
 			return err
 		}
@@ -152,15 +153,19 @@ func (e *editor) deleteRows(t *Table, d Deletion) error {
 	return part.checkCounts()
 }
 
-func unionInline(a, b []byte) ([]byte, error) {
-	union := roaring.New()
-	for _, data := range [][]byte{a, b} {
-		rows, err := decodeBitmap(data)
-		if err != nil {
-			return nil, err
-		}
-		union.Or(rows)
+func addRecent(recent []byte, d Deletion) ([]byte, error) {
+	union, err := decodeBitmap(recent)
+	if err != nil {
+		return nil, err
 	}
+	rows, err := decodeBitmap(d.Bitmap.Inline)
+	if err != nil {
+		return nil, err
+	}
+	if rows.GetCardinality() != d.Rows || rows.Intersects(union) {
+		return nil, impossible("a deletion miscounts the rows of part %d", d.Part)
+	}
+	union.Or(rows)
 	return encodeBitmap(union), nil
 }
 

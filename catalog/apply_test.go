@@ -165,3 +165,14 @@ func TestGarbageSparesWhatSnapshotsAndWritersNeed(t *testing.T) {
 		}
 	}
 }
+
+func TestDeletionFromAnOlderSnapshotIsRefused(t *testing.T) {
+	for _, rows := range [][]uint32{{5}, scattered(0)} {
+		f := newFixture(t, Options{})
+		reused := f.delete(1, rows...)
+		reused.Snapshot = f.accept(f.delete(1, 5)).Commit
+		if _, err := f.Commit(t.Context(), reused); !fault.Is(err, fault.LogicalError) {
+			t.Errorf("%d rows: got %v", len(rows), err)
+		}
+	}
+}

@@ -81,7 +81,7 @@ func (w *BitmapWriter) deletion(ctx context.Context, part *Part, rows *roaring.B
 	}
 	rows = roaring.AndNot(rows, deleted)
 	rows.RunOptimize()
-	d := Deletion{Part: part.ID, Rows: rows.GetCardinality(), Tombstones: rows.AndCardinality(tombstones)}
+	d := Deletion{Part: part.ID, Before: part.Mask.DeletedRows, Rows: rows.GetCardinality(), Tombstones: rows.AndCardinality(tombstones)}
 	mask := &part.Mask
 	size := int64(rows.GetSerializedSizeInBytes()) + int64(len(mask.Recent))
 	if size <= inlineBytes {

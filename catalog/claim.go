@@ -106,6 +106,7 @@ func (c *Catalog) Run(ctx context.Context, on *Snapshot, plan func(context.Conte
 		if tx == nil {
 			return Result{Outcome: Accepted, Snapshot: attempt.Snapshot}, nil
 		}
+		tx.First = min(tx.First, attempt.First)
 		result, err := claimant.commit(ctx, tx)
 		if err != nil || result.Outcome == Accepted || result.Outcome == Duplicate || result.Outcome == DropJob {
 			return result, err

@@ -60,15 +60,16 @@ func TestRestartFindsTheSameState(t *testing.T) {
 }
 
 func TestDamagedCheckpointsArePassedOverAndOldOnesPruned(t *testing.T) {
-	f := newFixture(t, Options{CheckpointEvery: 4})
+	f := newFixture(t, Options{CheckpointEvery: 4, ClaimTimeout: time.Millisecond})
 	f.eventful()
 	f.accept(f.cutoff())
+	f.background.Wait()
 	ok(t, f.PruneCheckpoints(t.Context()))
 	left, err := f.listCheckpoints(t.Context(), endOfLog)
-	if err != nil || fmt.Sprint(left) != "[12 16]" {
+	if err != nil || fmt.Sprint(left) != "[12 16 20]" {
 		t.Fatalf("checkpoints %v are left, with the error %v", left, err)
 	}
-	for _, commit := range []uint64{16, 12} {
+	for _, commit := range []uint64{20, 16, 12} {
 		f.flipByte(numberedKey(checkpointPrefix, commit))
 		sameState(t, f.rival(Options{}).Current(), f.Current())
 	}

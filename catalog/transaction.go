@@ -153,7 +153,8 @@ type RowSet struct {
 	Rows []byte `cbor:"2,keyasint,omitempty"`
 }
 
-// Deletion deletes rows of a part. [BitmapWriter.Delete] makes one.
+// Deletion deletes rows of a part. [BitmapWriter.Delete] makes one, which holds only for the
+// snapshot that it was made on.
 type Deletion struct {
 	Part PartID `cbor:"1,keyasint,omitempty"`
 	// Rows counts the rows newly deleted, and Tombstones those of them that were tombstones.
@@ -163,6 +164,8 @@ type Deletion struct {
 	// replaces, the mask's recent rows and all but the first Keep of its layers.
 	Bitmap Bitmap `cbor:"4,keyasint,omitzero"`
 	Keep   int    `cbor:"5,keyasint,omitempty"`
+	// Before counts the rows that were already deleted.
+	Before uint64 `cbor:"6,keyasint,omitempty"`
 }
 
 // Merge replaces parts with others that hold the same live rows as of the transaction's

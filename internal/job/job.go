@@ -1,0 +1,52 @@
+// Package job defines what a coordinator asks of a worker, and what it gets back.
+//
+// A [Job] is plain data that names its snapshot, so any worker can run it, and running it twice is
+// harmless: a worker reads, writes new objects and proposes changes, but never commits. A [Runner]
+// takes jobs; a worker is one, and so is each carrier of package bus.
+package job
+
+import (
+	"context"
+	"io"
+
+	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/function"
+	"github.com/eskerdb/esker/internal/plan"
+)
+
+// Runner runs jobs, any number at once.
+type Runner interface {
+	Run(ctx context.Context, job *Job, streams Streams) (*Result, error)
+}
+
+// Job is one piece of work. Exactly one of its pointers is set.
+type Job struct {
+	// Snapshot is the commit that the job reads.
+	Snapshot uint64
+	Session  function.Session
+	// Affinity is the same for jobs that read the same objects, so that they find a warm cache.
+	Affinity uint64
+
+	Query *Query
+}
+
+// Streams is what flows between a coordinator and a worker while a job runs.
+type Streams struct {
+	// Body is the data of an insert.
+	Body io.Reader
+	// Rows takes a query's rows in order, one call at a time. A batch is valid only during the call.
+	Rows func(column.Batch) error
+	// Progress, if not nil, is added to as the work goes on.
+	Progress *Progress
+}
+
+// Result is what a finished job returns. The field that matches the job's is set, if it has one.
+type Result struct{}
+
+// Query runs a plan, or one share of a fragment, and streams its rows.
+type Query struct {
+	Plan Plan
+}
+
+// Plan is a plan as a job carries it.
+type Plan struct{ Root plan.Node }

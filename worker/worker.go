@@ -1,0 +1,81 @@
+// Package worker runs jobs: it scans, writes and merges parts at the snapshot that a job names, and
+// returns rows or a proposed change. It keeps nothing but caches, and never commits. [New] makes one.
+package worker
+
+import (
+	"context"
+	"runtime"
+
+	"github.com/eskerdb/esker/catalog"
+	"github.com/eskerdb/esker/internal/exec"
+	"github.com/eskerdb/esker/internal/fault"
+	_ "github.com/eskerdb/esker/internal/function/all" // plans call functions by name
+	"github.com/eskerdb/esker/internal/job"
+	"github.com/eskerdb/esker/internal/memory"
+	"github.com/eskerdb/esker/internal/settings"
+	"github.com/eskerdb/esker/storage"
+)
+
+// Config is what a worker needs.
+type Config struct {
+	// Catalog is only read.
+	Catalog   *catalog.Catalog
+	Hot, Cold *storage.Store
+	// Memory is the process's budget.
+	Memory *memory.Budget
+	// SpillDir holds what does not fit in memory; by default it is the system's temporary folder.
+	SpillDir string
+}
+
+// Worker runs jobs, any number at once.
+type Worker struct {
+	config Config
+}
+
+// New returns a worker.
+func New(config Config) *Worker { return &Worker{config: config} }
+
+// task is a job being run.
+type task struct {
+	*Worker
+	job      *job.Job
+	streams  job.Streams
+	snapshot *catalog.Snapshot
+	budget   *memory.Budget
+}
+
+// Run runs one job. A panic fails only that job.
+func (w *Worker) Run(ctx context.Context, j *job.Job, streams job.Streams) (_ *job.Result, err error) {
+	defer fault.Recover(&err)
+	limit := settings.MaxMemoryUsage
+	t := &task{Worker: w, job: j, streams: streams, budget: memory.NewBudget(w.config.Memory, limit.Name(), limit.Get(j.Session.Settings))}
+	defer func() {
+		streams.Progress.Add(job.PeakMemory, t.budget.Peak())
+		t.budget.Close()
+	}()
+	if t.snapshot, err = w.config.Catalog.At(ctx, j.Snapshot); err != nil {
+		return nil, err
+	}
+	return t.run(ctx)
+}
+
+func (t *task) run(ctx context.Context) (*job.Result, error) {
+	switch j := t.job; {
+	case j.Query != nil:
+		return &job.Result{}, t.runtime().Run(ctx, j.Query.Plan.Root, t.streams.Rows)
+	default:
+		return nil, fault.New(fault.NotImplemented, "This worker does not know the kind of job that it was sent; is it older than the coordinator?")
+	}
+}
+
+// runtime returns the means to run the job's plans.
+func (t *task) runtime() exec.Runtime {
+	threads := int(min(settings.MaxThreads.Get(t.job.Session.Settings), int64(runtime.GOMAXPROCS(0))))
+	return exec.Runtime{
+		Open: t.open, Threads: threads, Budget: t.budget, SpillDir: t.config.SpillDir,
+		Generated: func(rows int) {
+			t.streams.Progress.Add(job.RowsRead, int64(rows))
+			t.streams.Progress.Add(job.BytesRead, 8*int64(rows))
+		},
+	}
+}

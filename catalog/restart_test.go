@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/eskerdb/esker/internal/fault"
@@ -146,6 +147,7 @@ func TestHistoryByNumberAndTime(t *testing.T) {
 				break
 			}
 		}
+		synctest.Wait()
 		for after, want := range map[time.Duration]uint64{-1: 0, 0: 1, 49 * time.Second: 50, 1100*time.Second - 1: 1100, time.Hour: last + 1} {
 			if got, found, err := f.CommitAt(t.Context(), began.Add(after)); got != want || found != (want > 0) || err != nil {
 				t.Errorf("after %v: commit %d, with the error %v", after, got, err)

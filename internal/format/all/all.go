@@ -1,0 +1,7 @@
+// Package all registers every format. Import it for that effect.
+package all
+
+import (
+	_ "github.com/eskerdb/esker/internal/format/native" // registers itself
+	_ "github.com/eskerdb/esker/internal/format/values" // registers itself
+)

@@ -26,23 +26,13 @@ const boundBytes = 48
 // HasBounds reports whether bounds are kept for a type.
 func HasBounds(t *column.Type) bool { return t.Width() > 0 || t.IsString() }
 
-// Append packs the bounds for [ParseBounds].
+// Append packs the bounds for [BoundsBuilder.Parse].
 func (b Bounds) Append(dst []byte) []byte {
 	dst = append(dst, b.Holds...)
 	for zone := range b.Holds {
 		dst = b.Max.Pack(b.Min.Pack(dst, zone), zone)
 	}
 	return dst
-}
-
-// ParseBounds reads the bounds of that many zones.
-func ParseBounds(data []byte, t *column.Type, zones int) (bounds Bounds, err error) {
-	err = parse(func() {
-		b := NewBoundsBuilder(t)
-		b.unpack(&input{data}, zones)
-		bounds = b.Bounds()
-	})
-	return bounds, err
 }
 
 // BoundsBuilder collects bounds zone by zone. For a type without bounds it stays empty.
@@ -58,6 +48,11 @@ func NewBoundsBuilder(t *column.Type) *BoundsBuilder {
 
 // Bounds returns the zones so far.
 func (b *BoundsBuilder) Bounds() Bounds { return Bounds{b.min.Vector(), b.max.Vector(), b.holds} }
+
+// Parse adds that many zones that [Bounds.Append] packed.
+func (b *BoundsBuilder) Parse(data []byte, zones int) error {
+	return parse(func() { b.unpack(&input{data}, zones) })
+}
 
 func (b *BoundsBuilder) unpack(in *input, zones int) {
 	b.holds = append(b.holds, in.take(zones)...)

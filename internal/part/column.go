@@ -53,7 +53,13 @@ func (c *Column) Bounds() (Bounds, bool, error) {
 	if !HasBounds(c.Type) {
 		return Bounds{}, false, nil
 	}
-	bounds, err := c.bounds.get(func() (Bounds, error) { return ParseBounds(c.packedBounds, c.Type, len(c.blocks)) })
+	bounds, err := c.bounds.get(func() (Bounds, error) {
+		b := NewBoundsBuilder(c.Type)
+		if err := b.Parse(c.packedBounds, len(c.blocks)); err != nil {
+			return Bounds{}, err
+		}
+		return b.Bounds(), nil
+	})
 	if err != nil {
 		return Bounds{}, false, damaged(c.reader.object, err, "the bounds of column %d", c.id)
 	}

@@ -200,3 +200,8 @@ func Load[T any](ctx context.Context, r *Reader, name string, decode func(data [
 		return value, nil
 	})
 }
+
+// HasSection reports whether a section with that name has been written.
+func (w *Writer) HasSection(name string) bool {
+	return slices.ContainsFunc(w.footer.sections, func(s sectionEntry) bool { return s.name == name })
+}

@@ -1,0 +1,220 @@
+package scan
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/expr"
+	"github.com/eskerdb/esker/internal/table/ranges"
+)
+
+// cursor reads granules for one goroutine.
+type cursor struct {
+	*Scan
+	written []*condition // the filter, as written
+	ranked  []*condition // the same, best first
+	taken   int
+	none    []*column.Vector // the columns of an empty batch
+
+	// The granule being read:
+	arena *column.Arena
+	plan  *partPlan
+	span  span             // the rows in hand
+	mask  []uint8          // which of those survive so far; nil if all do
+	held  []*column.Vector // the columns read so far, for the rows in hand
+}
+
+// condition is one of the filter's, with what it has cost and achieved of late.
+type condition struct {
+	position      int
+	evaluator     *expr.Evaluator
+	spent         time.Duration
+	seen, dropped int
+}
+
+// rank is the time that the condition takes to drop a row. One that has never run comes first.
+func (c *condition) rank() float64 {
+	return float64(c.spent) / (float64(c.dropped) + float64(c.seen)/1000 + 1)
+}
+
+// Cursor returns a reader for one goroutine.
+func (s *Scan) Cursor() column.Cursor {
+	c := &cursor{Scan: s}
+	for i, e := range s.node.Filter {
+		c.written = append(c.written, &condition{position: i, evaluator: expr.NewEvaluator(e)})
+	}
+	c.ranked = slices.Clone(c.written)
+	return c.read
+}
+
+func (c *cursor) read(a *column.Arena) (column.Batch, int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return column.Batch{}, 0, err
+	}
+	sequence := int(c.next.Add(1) - 1)
+	if sequence >= len(c.tasks) {
+		return column.Batch{}, 0, io.EOF
+	}
+	t := c.tasks[sequence]
+	c.arena, c.plan = a, c.plans[t.part]
+	if b := c.bound.Load(); b != nil && c.plan.isBeyond(b, int(t.granule)) {
+		c.stats.beyond.Add(1)
+		return c.empty(), sequence, nil
+	}
+	if err := c.ahead.await(c.Scan, sequence); err != nil {
+		return column.Batch{}, 0, err
+	}
+	if err := c.filter(int(t.granule)); err != nil {
+		return column.Batch{}, 0, err
+	}
+	batch, err := c.finish()
+	c.stats.granules.Add(1)
+	c.stats.rows.Add(int64(c.span.size))
+	c.stats.matched.Add(int64(batch.Rows))
+	return batch, sequence, err
+}
+
+func (c *cursor) empty() column.Batch {
+	if c.none == nil {
+		c.none = column.NewBatchBuilder(nil, typesOf(c.node.Columns[:c.node.Output]), 0).Batch().Columns
+	}
+	return column.Batch{Columns: slices.Clone(c.none)}
+}
+
+// filter leaves the rows of a granule that survive in span and mask.
+func (c *cursor) filter(granule int) error {
+	const rankEvery = 16
+	if c.taken++; len(c.ranked) > 1 && (c.taken < rankEvery || c.taken%rankEvery == 0) {
+		slices.SortStableFunc(c.ranked, func(a, b *condition) int { return cmp.Compare(a.rank(), b.rank()) })
+		for _, condition := range c.ranked { // halving lets the ranks follow the data
+			condition.spent, condition.seen, condition.dropped = condition.spent/2, condition.seen/2, condition.dropped/2
+		}
+	}
+	if c.apply(granule, c.ranked, false) == nil {
+		return nil
+	}
+	// The failure counts only if it is on a live row that meets the conditions written before.
+	return c.apply(granule, c.written, true)
+}
+
+// apply runs conditions in turn. Unless it is strict, they also see rows that are already out.
+func (c *cursor) apply(granule int, conditions []*condition, strict bool) error {
+	c.span, c.held = c.plan.span(granule), make([]*column.Vector, len(c.node.Columns))
+	c.mask = visible(c.arena, c.plan.hidden, c.span)
+	alive := c.countAlive()
+	for _, condition := range conditions {
+		if c.plan.verdicts[condition.position][granule] == ranges.True {
+			continue
+		}
+		// Gathering the survivors costs more than a cheap condition does on all the rows, unless they are few.
+		if strict || alive < c.span.count()/4 {
+			c.narrow()
+		}
+		start := time.Now()
+		if err := c.evaluate(condition); err != nil {
+			return err
+		}
+		left := c.countAlive()
+		condition.spent += time.Since(start)
+		condition.seen, condition.dropped = condition.seen+alive, condition.dropped+alive-left
+		if alive = left; alive == 0 {
+			c.span.rows, c.mask = []uint32{}, nil
+			break
+		}
+	}
+	return nil
+}
+
+func (c *cursor) countAlive() int {
+	if c.mask == nil {
+		return c.span.count()
+	}
+	return bytes.Count(c.mask, []byte{1})
+}
+
+func (c *cursor) evaluate(condition *condition) error {
+	for _, i := range c.inputs[condition.position] {
+		if err := c.hold(i); err != nil {
+			return err
+		}
+	}
+	values, err := condition.evaluator.Run(c.arena, column.Batch{Columns: c.held, Rows: c.span.count()})
+	if err != nil {
+		return err
+	}
+	c.mask = intersect(values[0].Truth(c.arena), c.mask)
+	return nil
+}
+
+// hold reads a column for the rows in hand, unless it already has.
+func (c *cursor) hold(i int) error {
+	if c.held[i] != nil {
+		return nil
+	}
+	v, err := c.plan.read(c.ctx, c.arena, i, c.span, &c.stats)
+	if err != nil {
+		return err
+	}
+	c.held[i] = v.WithType(c.node.Columns[i].Type)
+	c.stats.bytes.Add(int64(valueBytes(v)))
+	return nil
+}
+
+// valueBytes is the size of a vector without a dictionary that it shares.
+func valueBytes(v *column.Vector) int {
+	if v.Base().Identity() != 0 {
+		return 4 * v.Len()
+	}
+	return v.Size()
+}
+
+// narrow makes the survivors the rows in hand.
+func (c *cursor) narrow() {
+	if c.mask == nil {
+		return
+	}
+	kept := column.Selected(c.arena, c.mask)
+	if c.mask = nil; len(kept) == c.span.count() {
+		return
+	}
+	c.held = column.Batch{Columns: c.held, Rows: c.span.count()}.Filter(c.arena, kept).Columns
+	if c.span.rows != nil {
+		column.GatherValues(kept, c.span.rows, kept)
+	}
+	c.span.rows = kept
+}
+
+// finish reads the columns to produce, for the survivors.
+func (c *cursor) finish() (column.Batch, error) {
+	if c.node.Output == 0 {
+		return column.Batch{Rows: c.countAlive()}, nil
+	}
+	if c.countAlive() == 0 {
+		return c.empty(), nil
+	}
+	c.held = c.held[:c.node.Output]
+	c.narrow()
+	for i := range c.held {
+		if err := c.hold(i); err != nil {
+			return column.Batch{}, err
+		}
+	}
+	return column.Batch{Columns: c.held, Rows: c.span.count()}, nil
+}
+
+// intersect clears mask wherever other is clear, and returns it. A nil other is all ones.
+func intersect(mask, other []uint8) []uint8 {
+	rest := mask
+	for ; len(other) >= 8; rest, other = rest[8:], other[8:] {
+		binary.LittleEndian.PutUint64(rest, binary.LittleEndian.Uint64(rest)&binary.LittleEndian.Uint64(other))
+	}
+	for i, one := range other {
+		rest[i] &= one
+	}
+	return mask
+}

@@ -17,6 +17,9 @@ import (
 // share memory with v. It is safe for concurrent use.
 type Converter func(a *column.Arena, v *column.Vector) (*column.Vector, error)
 
+// Maker is [New] or one of its variants.
+type Maker func(from, to *column.Type, values settings.Values) (Converter, error)
+
 // New returns the converter that CAST uses between two types. Integers wrap around, and text
 // that does not parse is an error, or NULL if the target is Nullable.
 func New(from, to *column.Type, values settings.Values) (Converter, error) {

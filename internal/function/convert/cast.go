@@ -6,15 +6,13 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
+	"github.com/eskerdb/esker/internal/function/kernel"
 	"github.com/eskerdb/esker/internal/settings"
 )
 
 const category = "Type conversion"
 
 var keepNullable = settings.Bool("cast_keep_nullable", false, "Let CAST of a Nullable value give a Nullable one.")
-
-// maker is one of the constructors of package cast.
-type maker func(from, to *column.Type, values settings.Values) (cast.Converter, error)
 
 func init() {
 	define := func(name, syntax, summary string, bind func(*function.Call, *column.Type) (function.Overload, error)) {
@@ -72,7 +70,7 @@ func inheritZone(to, from *column.Type) *column.Type {
 	return &zoned
 }
 
-func converting(call *function.Call, newConverter maker, to *column.Type) (function.Overload, error) {
+func converting(call *function.Call, newConverter cast.Maker, to *column.Type) (function.Overload, error) {
 	convert, err := newConverter(call.Type(0), to, call.Session.Settings)
 	return function.Overload{
 		Result: to, KeepsForms: true, Monotonic: keepsOrder(call.Type(0), to),
@@ -109,26 +107,14 @@ func orDefault(call *function.Call, to *column.Type, position int) (function.Ove
 		Result: to, KeepsForms: true,
 		Kernel: func(a *column.Arena, args []*column.Vector, rows int) (*column.Vector, error) {
 			out, err := convert(a, args[0])
-			if err != nil {
-				return nil, err
+			if err != nil || out.Base().Nulls() == nil {
+				return out, err
 			}
 			fallback := column.Default(to, rows)
 			if position < len(args) {
 				fallback = args[position]
 			}
-			return replaceNulls(a, out, fallback), nil
+			return kernel.Choose(a, to, [][]uint8{column.AnyNull(a, out)}, []*column.Vector{fallback, out}), nil
 		},
 	}, err
-}
-
-func replaceNulls(a *column.Arena, v, fallback *column.Vector) *column.Vector {
-	nulls := column.AnyNull(a, v)
-	if nulls == nil {
-		return v
-	}
-	picks := column.Sequence(a, len(nulls))
-	for i, null := range nulls {
-		picks[i] += uint32(null) * uint32(len(nulls))
-	}
-	return column.Concat(a, fallback.Type, v, fallback).Gather(a, picks)
 }

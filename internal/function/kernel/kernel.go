@@ -63,3 +63,25 @@ func Numbers(call *function.Call) error {
 
 // IsWord reports whether a type is an integer or a float of at most 64 bits.
 func IsWord(t *column.Type) bool { return (t.IsInteger() || t.IsFloat()) && t.Width() <= 8 }
+
+// View makes a call see an argument as another type of the same layout.
+func View(call *function.Call, i int, t *column.Type) {
+	argument := &call.Arguments[i]
+	if argument.Type = t; argument.Constant != nil {
+		argument.Constant = argument.Constant.WithType(t)
+	}
+}
+
+// AsNumber returns the number that a type with a fixed-width layout is kept as.
+func AsNumber(t *column.Type) *column.Type {
+	switch {
+	case t.Kind == column.KindDateTime64:
+		return column.DecimalOf(18, t.Scale)
+	case t.IsFloat() || t.Kind == column.KindDecimal:
+		return t
+	}
+	return column.IntegerOf(t.Width(), t.Layout().IsSigned())
+}
+
+// IsCondition reports whether a type can be read as true or false.
+func IsCondition(t *column.Type) bool { return IsWord(t) || t.Kind == column.KindNothing }

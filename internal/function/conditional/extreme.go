@@ -1,0 +1,114 @@
+package conditional
+
+import (
+	"bytes"
+
+	"github.com/eskerdb/esker/internal/cast"
+	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/fault"
+	"github.com/eskerdb/esker/internal/function"
+	"github.com/eskerdb/esker/internal/function/kernel"
+)
+
+func init() {
+	for name, comparison := range map[string]string{"greatest": "greater", "least": "less"} {
+		function.Register(function.Definition{
+			Name: name, CaseInsensitive: true, Category: category, Syntax: "x, ...", SeesNulls: true,
+			Summary: "Gives the " + name + " of the arguments that are not NULL.",
+			Bind:    func(call *function.Call) (function.Overload, error) { return bindExtreme(call, comparison) },
+		})
+	}
+	function.Register(function.Definition{
+		Name: "clamp", Category: category, Syntax: "x, min, max", Summary: "Holds x between two bounds.", Bind: bindClamp,
+	})
+}
+
+func bindExtreme(call *function.Call, comparison string) (function.Overload, error) {
+	common, err := cast.CommonType(call.Types()...)
+	result := common
+	if err != nil {
+		if len(call.Arguments) != 2 || !kernel.IsWord(call.Type(0)) || !kernel.IsWord(call.Type(1)) {
+			return function.Overload{}, err
+		}
+		left, right := call.Type(0), call.Type(1)
+		if left.IsFloat() || right.IsFloat() {
+			return function.Overload{}, fault.New(fault.IllegalTypeOfArgument, "Function %s cannot take %s with %s: cast one", call.Name, left, right)
+		}
+		// A UInt64 and a signed integer: the greater is never negative, nor the lesser very large.
+		common = column.Int128.WithNullable(left.Nullable || right.Nullable)
+		if result = common; left.Width() == right.Width() && !common.Nullable {
+			result = column.IntegerOf(8, comparison == "less")
+		}
+	}
+	if common.Kind == column.KindNothing {
+		return kernel.Constant(column.Default(common, 1).Base())
+	}
+	beats, err := comparing(call, comparison, common.Base())
+	return function.Overload{
+		Result: result, Coerce: repeated(common, len(call.Arguments)), KeepsForms: true,
+		Kernel: func(a *column.Arena, args []*column.Vector, _ int) (*column.Vector, error) {
+			best := args[0]
+			for _, next := range args[1:] {
+				stays, err := beats(a, best, next)
+				if err != nil {
+					return nil, err
+				}
+				for i, null := range column.AnyNull(a, best) {
+					stays[i] &^= null
+				}
+				for i, null := range column.AnyNull(a, next) {
+					stays[i] |= null
+				}
+				best = kernel.Choose(a, common, [][]uint8{stays}, []*column.Vector{best, next})
+			}
+			if result != common {
+				best = cast.Numbers(a, best, result)
+			}
+			return best, nil
+		},
+	}, err
+}
+
+func repeated(t *column.Type, count int) []*column.Type {
+	types := make([]*column.Type, count)
+	for i := range types {
+		types[i] = t
+	}
+	return types
+}
+
+// comparing returns a function that makes the mask of a comparison between vectors of one type.
+func comparing(call *function.Call, name string, t *column.Type) (func(a *column.Arena, x, y *column.Vector) ([]uint8, error), error) {
+	bound, err := function.Bind(call.Session, name, function.Argument{Type: t}, function.Argument{Type: t})
+	return func(a *column.Arena, x, y *column.Vector) ([]uint8, error) {
+		holds, err := bound.Run(a, []*column.Vector{x, y}, x.Len())
+		if err != nil {
+			return nil, err
+		}
+		return holds.Truth(a), nil
+	}, err
+}
+
+func bindClamp(call *function.Call) (function.Overload, error) {
+	common, err := commonType(call.Arguments...)
+	if err != nil {
+		return function.Overload{}, err
+	}
+	less, err := comparing(call, "less", common)
+	return function.Overload{
+		Result: common, Coerce: repeated(common, 3), KeepsForms: true,
+		Kernel: func(a *column.Arena, args []*column.Vector, _ int) (_ *column.Vector, err error) {
+			x, low, high := args[0], args[1], args[2]
+			masks := make([][]uint8, 3)
+			for i, pair := range [3][2]*column.Vector{{x, low}, {high, x}, {high, low}} {
+				if masks[i], err = less(a, pair[0], pair[1]); err != nil {
+					return nil, err
+				}
+			}
+			if bytes.IndexByte(masks[2], 1) >= 0 {
+				return nil, fault.New(fault.BadArguments, "The minimum of function %s is greater than its maximum", call.Name)
+			}
+			return kernel.Choose(a, common, masks[:2], []*column.Vector{low, high, x}), nil
+		},
+	}, err
+}

@@ -1,6 +1,10 @@
 // Package aggregate holds the aggregate functions and their combinators. [Bind] resolves a
 // name such as sumIfState for the types of a call; the [Function] makes an [Accumulator],
-// which keeps a state for each of many groups in flat, typed slices.
+// which keeps a state for each of many groups in flat, typed slices. [All] lists the
+// functions, and [ForColumn] gives the one that folds a column of states.
+//
+// To add a function, call register in its family's file. Those that decide a query's speed
+// implement store themselves; the others describe one group's state with rules.
 package aggregate
 
 import (
@@ -14,6 +18,9 @@ type Function struct {
 	New    func() Accumulator
 	// OrderSensitive is set where the order of the rows shows in the result, as in groupArray and any.
 	OrderSensitive bool
+
+	newStore func() store
+	form     string // equal for two functions that can read each other's states
 }
 
 // Accumulator holds one function's state for each of some groups, numbered from 0.

@@ -59,10 +59,7 @@ func bindOr(null bool) func(c *call, inner string) (*Function, error) {
 			return nil, err
 		}
 		result := f.Result
-		if null && !result.Nullable {
-			if !result.CanBeNullable() {
-				return nil, fault.New(fault.IllegalTypeOfArgument, "The result of %s, of type %s, cannot be NULL", c.name, result)
-			}
+		if null && !result.Nullable && canBeNull(result) {
 			result = result.WithSimple("").WithNullable(true)
 		}
 		f = orEmpty(f, result)

@@ -57,8 +57,10 @@ func (s *counts) merge(into []uint32, other store, from int) {
 	sumByGroup(s.of, into, other.(*counts).of[from:])
 }
 
-func (s *counts) encode(dst []byte, group uint32) []byte { return binary.AppendUvarint(dst, s.of[group]) }
-func (s *counts) decode(group uint32, r *reader)         { s.of[group] += r.uvarint() }
+func (s *counts) encode(dst []byte, group uint32) []byte {
+	return binary.AppendUvarint(dst, s.of[group])
+}
+func (s *counts) decode(group uint32, r *reader) { s.of[group] += r.uvarint() }
 
 func (s *counts) finish(_ *column.Arena, from, to int) (*column.Vector, error) {
 	return column.FromValues(column.UInt64, s.of[from:to]), nil

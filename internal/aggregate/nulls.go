@@ -25,11 +25,13 @@ func (d *Definition) bindSkippingNulls(c *call) (*Function, error) {
 	if err != nil {
 		return nil, err
 	}
-	if d.nulls == nullIfNone && f.Result.CanBeNullable() {
+	if d.nulls == nullIfNone && canBeNull(f.Result) {
 		f = orEmpty(f, f.Result.WithSimple("").WithNullable(true))
 	}
 	return f.with(f.Result, func(s store) store { return &skipNulls{s} }), nil
 }
+
+func canBeNull(t *column.Type) bool { return t.CanBeNullable() || t.Kind == column.KindTuple }
 
 // bindNothing binds a call with an argument that is always NULL. Its state is a count of zero.
 func (d *Definition) bindNothing(c *call) *Function {

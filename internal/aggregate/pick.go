@@ -19,9 +19,9 @@ func init() {
 	register(Definition{Name: "anyLast_respect_nulls", Syntax: "x", CaseInsensitive: true, nulls: seesNulls, ordered: true,
 		Aliases: []string{"anyLastRespectNulls", "last_value_respect_nulls", "lastValueRespectNulls"},
 		bind:    bindPick(last), Summary: "Gives the last value, NULL or not."})
-	register(Definition{Name: "argMin", Aliases: []string{"min_by"}, Syntax: "x, key", ordered: true, bind: bindPick(least),
+	register(Definition{Name: "argMin", CaseInsensitive: true, Aliases: []string{"min_by"}, Syntax: "x, key", ordered: true, bind: bindPick(least),
 		Summary: "Gives x from the row with the least key."})
-	register(Definition{Name: "argMax", Aliases: []string{"max_by"}, Syntax: "x, key", ordered: true, bind: bindPick(greatest),
+	register(Definition{Name: "argMax", CaseInsensitive: true, Aliases: []string{"max_by"}, Syntax: "x, key", ordered: true, bind: bindPick(greatest),
 		Summary: "Gives x from the row with the greatest key."})
 }
 

@@ -176,6 +176,7 @@ var (
 	NoSuchProjectionInTable                      = define(582, "NO_SUCH_PROJECTION_IN_TABLE")
 	IllegalProjection                            = define(583, "ILLEGAL_PROJECTION")
 	ProjectionNotUsed                            = define(584, "PROJECTION_NOT_USED")
+	IntersectOrExceptResultStructuresMismatch    = define(596, "INTERSECT_OR_EXCEPT_RESULT_STRUCTURES_MISMATCH")
 	FunctionAlreadyExists                        = define(609, "FUNCTION_ALREADY_EXISTS")
 	HaveDependentObjects                         = define(630, "HAVE_DEPENDENT_OBJECTS")
 	CannotExtractTableStructure                  = define(636, "CANNOT_EXTRACT_TABLE_STRUCTURE")

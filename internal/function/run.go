@@ -102,8 +102,10 @@ func (b *Bound) runWithout(a *column.Arena, args []*column.Vector, nulls []uint8
 
 func (b *Bound) runKernel(a *column.Arena, args []*column.Vector, rows int) (_ *column.Vector, err error) {
 	prepared := make([]*column.Vector, len(args))
-	_, varying := Varying(args)
-	keepsConstants := b.overload.KeepsConstants && varying > 0
+	keepsConstants := false
+	for i, in := range b.inputs {
+		keepsConstants = keepsConstants || b.overload.KeepsConstants && in.constant == nil && !args[i].IsConstant()
+	}
 	for i, in := range b.inputs {
 		arg := args[i].WithType(in.seen)
 		if in.constant != nil {

@@ -96,3 +96,22 @@ func ReadFailure(cause error) error {
 func UnknownField(name string) error {
 	return fault.New(fault.IncorrectData, "Unknown field %q; %s = 1 skips it", name, SkipUnknownFields.Name())
 }
+
+// StringColumn returns the column that takes the rows of a format which reads each as one string:
+// the Document, or else the only column.
+func (o *ReadOptions) StringColumn(formatName string) (int, error) {
+	if i := o.Schema.Index(o.Document); o.Document != "" && i >= 0 {
+		return i, nil
+	}
+	if len(o.Schema) != 1 || o.Schema[0].Type.Kind != column.KindString {
+		return 0, fault.New(fault.BadArguments, "Format %s reads into exactly one column, of type String", formatName)
+	}
+	return 0, nil
+}
+
+// OneString returns the Infer function of a format which reads each row as one string.
+func OneString(name string) func(Input, settings.Values) (column.Schema, error) {
+	return func(Input, settings.Values) (column.Schema, error) {
+		return column.Schema{{Name: name, Type: column.String}}, nil
+	}
+}

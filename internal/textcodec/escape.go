@@ -172,3 +172,11 @@ func UnquoteCSV(dst, raw []byte, quote byte) []byte {
 		dst, raw = append(dst, raw[:i+1]...), raw[min(i+2, len(raw)):]
 	}
 }
+
+// QuotedEnd returns the position after the SQL string literal at text[at], or -1 if it is not closed.
+func QuotedEnd(text []byte, at int) int {
+	if _, _, end, err := quotedString(text, at); err == nil {
+		return end
+	}
+	return -1
+}

@@ -76,3 +76,42 @@ func listPrinter(opener byte, element Printer, closer byte) Printer {
 		return append(dst, closer)
 	}
 }
+
+// NewIndentedPrinter returns a JSON printer that gives each member of a Tuple or a Map its own
+// line. Every line but the first starts with the indent, and each level adds a step.
+func NewIndentedPrinter(t *column.Type, indent, step string, o *Options) Printer {
+	inner := indent + step
+	switch {
+	case t.Kind == column.KindMap:
+		pair := []Printer{o.AsText(NewPrinter(t.Elem.Fields[0], Plain, o), JSON), NewIndentedPrinter(t.Elem.Fields[1], inner, step, o)}
+		return onLines(listPrinter('{', fieldsPrinter("", pair, []string{"\n" + inner, ": "}, ""), '}'), indent)
+	case t.Kind == column.KindArray && t.Elem.Layout() > column.Bytes:
+		element := NewIndentedPrinter(t.Elem, inner, step, o)
+		return onLines(listPrinter('[', func(dst []byte, v *column.Vector, row int) []byte {
+			return element(append(append(dst, '\n'), inner...), v, row)
+		}, ']'), indent)
+	case t.Kind != column.KindTuple:
+		return NewPrinter(t, JSON, o)
+	}
+	fields, prefixes := make([]Printer, len(t.Fields)), separators(len(t.Fields), ",")
+	opener, closer := "[", "]"
+	for i, field := range t.Fields {
+		fields[i], prefixes[i] = NewIndentedPrinter(field, inner, step, o), prefixes[i]+"\n"+inner
+		if t.Names != nil && o.tuplesAsObjects {
+			opener, closer, prefixes[i] = "{", "}", prefixes[i]+string(o.AppendJSON(nil, []byte(t.Names[i])))+": "
+		}
+	}
+	return fieldsPrinter(opener, fields, prefixes, "\n"+indent+closer)
+}
+
+// onLines moves the closing bracket of a list that is not empty to a line of its own.
+func onLines(list Printer, indent string) Printer {
+	return func(dst []byte, v *column.Vector, row int) []byte {
+		start := len(dst)
+		if dst = list(dst, v, row); len(dst) == start+len("[]") {
+			return dst
+		}
+		closer := dst[len(dst)-1]
+		return append(append(append(dst[:len(dst)-1], '\n'), indent...), closer)
+	}
+}

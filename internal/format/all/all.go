@@ -2,6 +2,8 @@
 package all
 
 import (
-	_ "github.com/eskerdb/esker/internal/format/native" // registers itself
-	_ "github.com/eskerdb/esker/internal/format/values" // registers itself
+	_ "github.com/eskerdb/esker/internal/format/delimited" // registers itself
+	_ "github.com/eskerdb/esker/internal/format/json"      // registers itself
+	_ "github.com/eskerdb/esker/internal/format/native"    // registers itself
+	_ "github.com/eskerdb/esker/internal/format/values"    // registers itself
 )

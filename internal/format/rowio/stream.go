@@ -33,6 +33,7 @@ func Whole(data []byte, final bool) (end, rows int, err error) {
 type Stream struct {
 	in      io.Reader
 	ended   bool
+	failure error // of reading; it stays, so that a failed look-ahead is met again
 	pending []byte
 	binary  bool
 	lines   int64 // before pending
@@ -44,16 +45,16 @@ func Open(in io.Reader) *Stream { return &Stream{in: in, binary: true} }
 
 // fill reads on until data has that size or the input ends.
 func (s *Stream) fill(data []byte, size int) ([]byte, error) {
-	for !s.ended && len(data) < size {
+	for s.failure == nil && !s.ended && len(data) < size {
 		if len(data) == cap(data) {
 			data = slices.Grow(data, min(max(3*len(data), 1024), size-len(data)))
 		}
 		n, err := s.in.Read(data[len(data):min(cap(data), size)])
 		if data, s.ended = data[:len(data)+n], err == io.EOF; err != nil && !s.ended {
-			return data, format.ReadFailure(err)
+			s.failure = format.ReadFailure(err)
 		}
 	}
-	return data, nil
+	return data, s.failure
 }
 
 // Peek returns at least size bytes, or all that are left, without consuming them.
@@ -130,4 +131,28 @@ func (s *Stream) next(buffer []byte, split Splitter, size int) (chunk, error) {
 		}
 	}
 	return c, nil
+}
+
+// Sample calls visit for each row until it returns false or the input ends. Visit takes the
+// position of a row, or of blank text, and returns that of the next.
+func (s *Stream) Sample(split Splitter, visit func(text []byte, at int) (next int, more bool, bad *Fault)) error {
+	for {
+		text, err := s.Head(split, HeadSize)
+		if err != nil {
+			return err
+		}
+		for at := 0; at < len(text); {
+			next, more, bad := visit(text, at)
+			if bad != nil {
+				return s.Locate(bad.At, bad.Err)
+			}
+			if at = next; !more {
+				return nil
+			}
+		}
+		if s.ended {
+			return nil
+		}
+		s.Skip(len(text))
+	}
 }

@@ -24,7 +24,9 @@ var ErrEncoding = fault.New(fault.IncorrectData, "it is not valid UTF-8; name th
 	"or keep the bytes with 'binary'", textEncoding.Name())
 
 // KeepsBytes reports whether the settings ask for input to be taken as it is.
-func KeepsBytes(values settings.Values) bool { return strings.EqualFold(textEncoding.Get(values), "binary") }
+func KeepsBytes(values settings.Values) bool {
+	return strings.EqualFold(textEncoding.Get(values), "binary")
+}
 
 var byteOrderMarks = []struct {
 	mark     string

@@ -19,7 +19,7 @@ var (
 )
 
 func init() {
-	format.Register(format.Format{Name: "Values", ContentType: format.PlainText, Read: read, Write: write})
+	format.Register(format.Format{Name: "Values", ContentType: format.PlainText, Read: read, Write: write, Infer: inferSchema})
 	format.Register(format.Format{Name: "SQLInsert", Extensions: []string{"sql"}, ContentType: format.PlainText, Write: writeInserts})
 }
 

@@ -1,0 +1,98 @@
+package delimited
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/fault"
+	"github.com/eskerdb/esker/internal/format"
+	"github.com/eskerdb/esker/internal/format/infer"
+	"github.com/eskerdb/esker/internal/format/rowio"
+	"github.com/eskerdb/esker/internal/settings"
+	"github.com/eskerdb/esker/internal/textcodec"
+)
+
+func inferSchema(open newDialect, heading format.Heading, source format.Input, values settings.Values) (column.Schema, error) {
+	in, err := openInput(open, source.Reader, values)
+	if err != nil {
+		return nil, err
+	}
+	table := infer.New(values, in.style == textcodec.JSON)
+	own := in.tokenizer
+	best, names, size, err := in.bestTokenizer(func(texts []string) int { return min(len(texts), 2) })
+	if err != nil || names == nil {
+		return nil, err
+	}
+	isText := func(name string) bool { return infer.IsText(table.Field([]byte(name), false)) }
+	if heading == format.NoHeading && (!in.detectHeader.Get(values) || slices.ContainsFunc(names, func(name string) bool { return !isText(name) })) {
+		return in.sample(table, 0)
+	}
+	in.tokenizer = best
+	in.stream.Skip(size)
+	if declared, err := in.skipTypes(names, heading); declared != nil || err != nil {
+		return declared, err
+	}
+	if _, err := in.sample(table, len(names)); err != nil {
+		return nil, err
+	}
+	// A first row of text is a header only if some column below it is not text, or its separator had to be guessed.
+	if heading > format.NoHeading || !table.AllText() || best != own {
+		for i := range names {
+			names[i] = strings.TrimSpace(names[i])
+		}
+		table.SetNames(names)
+	} else {
+		table.Add(len(names)-1, column.String)
+	}
+	return table.Schema()
+}
+
+// sample guesses from the rows that are left. A width of 0 takes the first row's.
+func (in *input) sample(table *infer.Table, width int) (column.Schema, error) {
+	var fields []field
+	err := in.stream.Sample(in.split, func(text []byte, at int) (next int, more bool, bad *rowio.Fault) {
+		if fields, next, bad = in.row(fields[:0], text, at); bad != nil || allEmpty(fields) {
+			return next, true, bad
+		}
+		if width == 0 {
+			width = len(fields)
+		}
+		if len(fields) > width && allEmpty(fields[width:]) {
+			fields = fields[:width]
+		}
+		if len(fields) != width && !in.variableFields.Get(in.values) {
+			return next, false, &rowio.Fault{At: at, Err: fault.New(fault.CannotExtractTableStructure,
+				"Cannot infer the columns: a row has %d fields, and the first has %d; %s skips a title, and %s = 1 allows rows to differ",
+				len(fields), width, in.skipLines.Name(), in.variableFields.Name())}
+		}
+		for i, f := range fields {
+			table.Add(i, in.guess(table, f))
+		}
+		return next, table.EndRow(next - at), nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return table.Schema()
+}
+
+func (d *dialect) guess(table *infer.Table, f field) *column.Type {
+	switch {
+	case !f.quoted && (string(f.text) == d.codec.NullText(d.style) || len(f.text) == 0 && d.emptyOmits):
+		return column.Null
+	case d.style == textcodec.Quoted:
+		if guess, end := table.Literal(f.text, 0); guess != nil && end == len(f.text) {
+			return guess
+		}
+	case d.decimalComma && strings.Count(string(f.text), ",") == 1:
+		if table.Field([]byte(strings.Replace(string(f.text), ",", ".", 1)), false).IsFloat() {
+			return column.Float64
+		}
+	}
+	// In CSV a Tuple would have to spread over several fields.
+	if guess := table.Field(f.text, f.quoted); !d.spreads(guess) {
+		return guess
+	}
+	return column.String
+}

@@ -1,3 +1,3 @@
 package all
 
-import _ "github.com/eskerdb/esker/internal/function/datetime" // registers its functions
+import _ "github.com/eskerdb/esker/internal/function/datetime" // registers the family

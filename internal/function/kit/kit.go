@@ -60,13 +60,13 @@ func Fixed(letters string, overload function.Overload) Binder {
 
 // Rewrite binds a function of one string that appends a string to dst.
 func Rewrite(rewrite func(dst, s []byte) []byte) Binder {
-	return Fixed("s", function.Overload{Result: column.String, Kernel: Rewriting(rewrite)})
+	return Fixed("s", function.Overload{Result: column.String, Kernel: Rewriting(rewrite), KeepsConstants: true})
 }
 
-// Rewriting returns the kernel of [Rewrite], which takes a flat first argument.
+// Rewriting returns the kernel of [Rewrite].
 func Rewriting(rewrite func(dst, s []byte) []byte) function.Kernel {
 	return func(a *column.Arena, args Args, rows int) (*column.Vector, error) {
-		offsets, data := args[0].Strings()
+		offsets, data := args[0].Flatten(a).Strings()
 		out := column.NewBuilder(a, column.String, rows)
 		out.Reserve(int(offsets[rows] - offsets[0]))
 		for row := range rows {

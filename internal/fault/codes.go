@@ -91,6 +91,7 @@ var (
 	IllegalDivision                              = define(153, "ILLEGAL_DIVISION")
 	TooManyRows                                  = define(158, "TOO_MANY_ROWS")
 	TimeoutExceeded                              = define(159, "TIMEOUT_EXCEEDED")
+	TooSlow                                      = define(160, "TOO_SLOW")
 	TooManyColumns                               = define(161, "TOO_MANY_COLUMNS")
 	TooDeepSubqueries                            = define(162, "TOO_DEEP_SUBQUERIES")
 	Readonly                                     = define(164, "READONLY")

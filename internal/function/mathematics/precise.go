@@ -1,0 +1,89 @@
+package mathematics
+
+import "math"
+
+// Go's logarithms and powers are often a bit or two off, which shows: its log10(1000) is below 3.
+// Those here carry extra bits, and so nearly always round as ClickHouse's do.
+
+// pair is the sum of a float and a much smaller one.
+type pair struct{ high, low float64 }
+
+var (
+	ln2    = pair{0.6931471805599453, 2.3190468138462996e-17}
+	log2E  = pair{1.4426950408889634, 2.0355273740931033e-17}
+	log10E = pair{0.4342944819032518, 1.098319650216765e-17}
+	third  = pair{0.3333333333333333, 1.850371707708594e-17}
+)
+
+func sum(x, y float64) pair {
+	high := x + y
+	part := high - x
+	return pair{high, (x - (high - part)) + (y - part)}
+}
+
+func (p pair) plus(q pair) pair {
+	s := sum(p.high, q.high)
+	return sum(s.high, s.low+p.low+q.low)
+}
+
+func (p pair) times(q pair) pair {
+	high := float64(p.high * q.high) // the conversion forbids fusing
+	return sum(high, math.FMA(p.high, q.high, -high)+p.high*q.low+p.low*q.high)
+}
+
+// logarithm sums the series of 2 atanh((m-1)/(m+1)), for a positive finite x = m 2^k.
+func logarithm(x float64) pair {
+	m, k := math.Frexp(x)
+	if m < math.Sqrt2/2 {
+		m, k = 2*m, k-1
+	}
+	above := sum(m, 1)
+	ratio := (m - 1) / above.high
+	s := pair{ratio, (math.FMA(-ratio, above.high, m-1) - ratio*above.low) / above.high}
+	square, tail := s.times(s), 0.0
+	for _, coefficient := range [...]float64{1. / 25, 1. / 23, 1. / 21, 1. / 19, 1. / 17, 1. / 15, 1. / 13, 1. / 11, 1. / 9, 1. / 7, 1. / 5} {
+		tail = (tail + coefficient) * square.high
+	}
+	half := s.plus(s.times(square).times(third.plus(pair{tail, 0})))
+	return ln2.times(pair{float64(k), 0}).plus(pair{2 * half.high, 2 * half.low})
+}
+
+func logarithmBy(factor pair) func(float64) float64 {
+	return func(x float64) float64 {
+		if !(x > 0) || math.IsInf(x, 1) {
+			return math.Log(x)
+		}
+		return logarithm(x).times(factor).high
+	}
+}
+
+// exponential sums the series of e^r, for x = r + k ln 2.
+func exponential(x pair) float64 {
+	const beyond = 800 // past this, the result is 0 or infinite
+	if !(math.Abs(x.high) < beyond) {
+		return math.Exp(x.high)
+	}
+	k := math.Round(x.high * math.Log2E)
+	r, tail := x.plus(ln2.times(pair{-k, 0})), 0.0
+	for _, coefficient := range [...]float64{
+		1. / 1307674368000, 1. / 87178291200, 1. / 6227020800, 1. / 479001600, 1. / 39916800, 1. / 3628800,
+		1. / 362880, 1. / 40320, 1. / 5040, 1. / 720, 1. / 120, 1. / 24, 1. / 6,
+	} {
+		tail = (tail + coefficient) * r.high
+	}
+	return math.Ldexp(pair{1, 0}.plus(r.plus(r.times(r).times(sum(0.5, tail)))).high, int(k))
+}
+
+func power(x, y float64) float64 {
+	switch {
+	case y == 2:
+		return x * x
+	case x == 0, !(math.Abs(x) <= math.MaxFloat64), !(math.Abs(y) < 1<<53), x < 0 && y != math.Trunc(y):
+		return math.Pow(x, y)
+	}
+	result := exponential(logarithm(math.Abs(x)).times(pair{y, 0}))
+	if x < 0 && int64(y)%2 != 0 {
+		return -result
+	}
+	return result
+}

@@ -1,53 +1,123 @@
 package part
 
-import "github.com/eskerdb/esker/internal/column"
+import (
+	"sync"
 
+	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
+
+	"github.com/eskerdb/esker/internal/column"
+)
+
+// A block is a method, then its encoded values as they are, or their size and their compressed form.
+const (
+	methodNone byte = iota
+	methodLZ4
+	methodZstd
+)
+
+// workspace is the scratch memory of one goroutine's encoding.
 type workspace struct {
 	arena   *column.Arena
-	out     []byte
-	largest int
+	out     []byte // the block so far, uncompressed
+	largest int    // the most values that any list in it has
+
+	compressed []byte
+	lz4        lz4.Compressor
+	renumbered []uint32 // all zeros between uses
 }
 
-func takeWorkspace() *workspace { return &workspace{arena: new(column.Arena)} }
-func (w *workspace) release()   { w.arena.Free() }
-func (w *workspace) begin()     { w.out = w.out[:0] }
+var workspaces = sync.Pool{New: func() any { return &workspace{arena: new(column.Arena)} }}
 
-type compression struct{ zstd bool }
+func takeWorkspace() *workspace { return workspaces.Get().(*workspace) }
 
-func (compression) frame(w *workspace, _ *column.Type) []byte { return w.out }
-
-type sharedDictionary struct{}
-
-func (s *streamEncoder) sealDictionary(*workspace) {}
-
-func (s *streamEncoder) encodeGranule(w *workspace, v *column.Vector) (*column.Vector, int) {
-	v = v.Flatten(w.arena)
-	for row := range v.Len() {
-		w.out = v.Pack(w.out, row)
-	}
-	return v, v.Size()
+func (w *workspace) release() {
+	w.arena.Free()
+	workspaces.Put(w)
 }
 
-type decoder struct {
-	input
-	arena   *column.Arena
-	largest int
-	shared  *column.Vector
+// begin starts a block.
+func (w *workspace) begin() { w.out, w.largest = append(w.out[:0], methodNone), 0 }
+
+func (w *workspace) appendByte(b byte) { w.out = append(w.out, b) }
+
+func (w *workspace) appendCount(n int) { w.out, w.largest = appendCount(w.out, n), max(w.largest, n) }
+
+// The options are fixed, so neither can fail.
+var (
+	zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
+		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20), zstd.WithAllLitEntropyCompression(true))
+		return encoder
+	})
+	zstdDecoder = sync.OnceValue(func() *zstd.Decoder {
+		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
+		return decoder
+	})
+)
+
+// compression decides, block by block, whether a stream's compression pays.
+type compression struct {
+	zstd        bool
+	rest, pause int // blocks to leave untried, now and after the next failure
 }
 
-func (d *decoder) unframe()                            {}
-func (d *decoder) usesSharedDictionary() bool          { return false }
-func (d *decoder) entries(*column.Type) *column.Vector { return nil }
+// frame returns the workspace's block in its stored form, valid until the next.
+func (c *compression) frame(w *workspace, t *column.Type) []byte {
+	const smallest, longestPause = 64, 16
+	values := w.out[1:]
+	if len(values) < smallest {
+		return w.out
+	}
+	if c.rest > 0 {
+		c.rest--
+		return w.out
+	}
+	// Packed numbers decode several times faster than they decompress, so they must shrink more.
+	goal := len(values) - len(values)/8
+	if c.zstd {
+		goal = len(values) - len(values)/32
+	} else if t.Width() > 0 && t.Width() <= 8 {
+		goal = len(values) * 2 / 3
+	}
+	if w.compress(values, c.zstd) && len(w.compressed) <= goal {
+		c.pause = 0
+		return w.compressed
+	}
+	c.rest, c.pause = c.pause, min(2*c.pause+1, longestPause)
+	return w.out
+}
 
-func (d *decoder) vector(t *column.Type, count int, rows []uint32) *column.Vector {
-	b := column.NewBuilder(d.arena, t, count)
-	for range count {
-		var err error
-		d.data, err = b.Unpack(d.data)
-		require(err == nil, "it is cut short")
+func (w *workspace) compress(values []byte, useZstd bool) bool {
+	if useZstd {
+		w.compressed = zstdEncoder().EncodeAll(values, appendCount(append(w.compressed[:0], methodZstd), len(values)))
+		return true
 	}
-	if rows != nil {
-		return b.Vector().Gather(d.arena, rows)
+	head := appendCount(append(w.compressed[:0], methodLZ4), len(values))
+	if room := lz4.CompressBlockBound(len(values)); cap(head)-len(head) < room {
+		head = append(make([]byte, 0, len(head)+room), head...)
 	}
-	return b.Vector()
+	size, err := w.lz4.CompressBlock(values, head[len(head):cap(head)])
+	w.compressed = head[:len(head)+size]
+	return err == nil && size > 0
+}
+
+// unframe leaves the decoder at a block's encoded values.
+func (d *decoder) unframe() {
+	method := d.byte()
+	if method == methodNone {
+		return
+	}
+	values := column.Alloc[byte](d.arena, d.count(d.largest))
+	var size int
+	var err error
+	if method == methodLZ4 {
+		size, err = lz4.UncompressBlock(d.data, values)
+	} else {
+		require(method == methodZstd, "its compression is unknown")
+		var decoded []byte
+		decoded, err = zstdDecoder().DecodeAll(d.data, values[:0])
+		size, values = len(values), decoded
+	}
+	require(err == nil && size == len(values), "it does not decompress")
+	d.data = values
 }

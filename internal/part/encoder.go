@@ -146,13 +146,13 @@ func (s *streamEncoder) encode(work *workspace, v *column.Vector) {
 	distinct, plainBytes := s.encodeGranule(work, v)
 	s.bounds.Add(distinct)
 	s.plainBytes += int64(plainBytes)
-	s.emit(work, &s.marks.blocks)
+	s.emit(work, &s.marks.blocks, &s.compression)
 }
 
 // emit makes a block of what the workspace holds.
-func (s *streamEncoder) emit(work *workspace, list *[]extent) {
+func (s *streamEncoder) emit(work *workspace, list *[]extent, c *compression) {
 	s.marks.largest = max(s.marks.largest, len(work.out), work.largest)
-	data := bytes.Clone(s.compression.frame(work, s.typ))
+	data := bytes.Clone(c.frame(work, s.typ))
 	s.unwritten = append(s.unwritten, unwritten{data, list, len(*list)})
 	s.buffered += len(data)
 	*list = append(*list, extent{length: len(data), checksum: xxh3.Hash(data)})

@@ -3,6 +3,7 @@ package cast
 import (
 	"bytes"
 
+	"github.com/eskerdb/esker/internal/calendar"
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/settings"
@@ -55,6 +56,9 @@ func (p policy) fromString(from, to *column.Type) (step, error) {
 	options.BestEffort = to.IsDateTime() && timeMode.Get(p.settings) != "basic"
 	options.Exact = p.accurate && to.IsInteger()
 	parse, built := textcodec.NewParser(to, textcodec.Plain, options), to.WithNullable(p.orNull)
+	if to.IsDate() {
+		parse = ignoringClock(parse)
+	}
 	return func(a *column.Arena, v *column.Vector) (*column.Vector, error) {
 		b := column.NewBuilder(a, built, v.Len())
 		offsets, data := v.Strings()
@@ -72,11 +76,26 @@ func (p policy) fromString(from, to *column.Type) (step, error) {
 	}, nil
 }
 
+// ignoringClock lets a parser of dates take a time too.
+func ignoringClock(parse textcodec.Parser) textcodec.Parser {
+	const dateLength = len("2024-01-01")
+	return func(b *column.Builder, text []byte) error {
+		if len(text) > dateLength && (text[dateLength] == ' ' || text[dateLength] == 'T') {
+			if time, ok := calendar.ParseDateTime(text, calendar.UTC); ok && time.Length == len(text) {
+				text = text[:dateLength]
+			}
+		}
+		return parse(b, text)
+	}
+}
+
 // parseCode returns the code that ClickHouse's casts give, which for numbers is not that of its formats.
 func (p policy) parseCode(to *column.Type, text []byte, err error) fault.Code {
 	switch code := fault.CodeOf(err); {
 	case !to.IsNumber() && to.Kind != column.KindInterval, to.Kind == column.KindBool, code == fault.ArgumentOutOfBound:
 		return code
+	case to.IsFloat() && (len(text) == 0 || !bytes.ContainsAny(text[:1], "+-.0123456789")):
+		return fault.CannotParseNumber
 	case p.accurate:
 	case len(text) == 0:
 		return fault.AttemptToReadAfterEOF

@@ -91,7 +91,7 @@ func bindDivision(call *function.Call, o outcome, f fallback) (function.Overload
 		scale := max(left.Scale, call.Type(1).Scale)
 		d.operands = cast.DecimalOfWidth(decimalWidth(call), scale)
 		if d.result = d.operands; o == quotient {
-			d.result = column.IntegerOf(d.operands.Width(), true)
+			d.result = column.IntegerOf(left.Width(), true)
 		}
 	case o == quotient:
 		d.resolveQuotient(call)

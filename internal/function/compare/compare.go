@@ -2,6 +2,8 @@
 package compare
 
 import (
+	"cmp"
+
 	"github.com/eskerdb/esker/internal/cast"
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
@@ -74,7 +76,7 @@ func bind(call *function.Call, r relation) (function.Overload, error) {
 		return bindTuples(call, r)
 	case isTime(left) && isTime(right):
 		return bindTimes(call, r)
-	case isNumeric(left) && isNumeric(right):
+	case isNumeric(left) && isNumeric(right) && (left.Kind != column.KindInterval || right.Kind != column.KindInterval):
 		return bindNumbers(call, r), nil
 	case left.Kind == column.KindIPv4 && right.Kind == column.KindIPv6, left.Kind == column.KindIPv6 && right.Kind == column.KindIPv4:
 		return overload(r, column.IPv6, compareAlike), nil
@@ -92,7 +94,7 @@ func bind(call *function.Call, r relation) (function.Overload, error) {
 func isTime(t *column.Type) bool { return t.IsDate() || t.IsDateTime() }
 
 func isNumeric(t *column.Type) bool {
-	return t.IsNumber() || t.IsEnum() || t.IsDateTime() || t.Kind == column.KindIPv4
+	return t.IsNumber() || t.IsEnum() || t.IsDateTime() || t.Kind == column.KindIPv4 || t.Kind == column.KindInterval
 }
 
 // comparer sets dst from a flat vector x and a flat or constant vector y.
@@ -135,7 +137,7 @@ func bindText(call *function.Call, r relation, at int) (function.Overload, error
 		return kernel.Constant(column.Of(column.UInt8, r.holds(noOrder)))
 	}
 	code := fault.CodeOf(err)
-	if to.IsNumber() && to.Kind != column.KindBool || to.IsDate() && len(text.Bytes(0)) > dateLength {
+	if to.IsNumber() && to.Kind != column.KindBool && code != fault.CannotParseNumber {
 		code = fault.TypeMismatch
 	}
 	return function.Overload{}, fault.New(code, "Cannot compare %s with the string '%s': %w", to, text.Bytes(0), err)
@@ -161,13 +163,18 @@ func narrowest(call *function.Call) *column.Type {
 }
 
 func bindTimes(call *function.Call, r relation) (_ function.Overload, err error) {
+	for i, t := range call.Types() {
+		if t.Kind == column.KindDateTime && call.Type(1-i).Kind == column.KindDate32 { // ClickHouse takes the session's zone here
+			kernel.View(call, i, column.DateTime)
+		}
+	}
 	common := narrowest(call)
 	if common == nil {
 		if common, err = cast.CommonType(call.Types()...); err != nil {
 			return function.Overload{}, err
 		}
-		if common.Kind == column.KindDateTime && call.Type(0).Kind != call.Type(1).Kind { // Date reaches further
-			common = column.DateTime64Of(0, common.Zone)
+		if left, right := call.Type(0), call.Type(1); left.IsDate() != right.IsDate() { // dates reach further than DateTime
+			common = column.DateTime64Of(common.Scale, cmp.Or(left.Zone, right.Zone))
 		}
 	}
 	return overload(r, common, compareAlike), nil

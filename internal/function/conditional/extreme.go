@@ -25,6 +25,9 @@ func init() {
 
 func bindExtreme(call *function.Call, comparison string) (function.Overload, error) {
 	common, err := cast.CommonType(call.Types()...)
+	if err != nil && len(call.Arguments) == 2 && isInexactPair(call.Type(0), call.Type(1)) {
+		common, err = column.Float64.WithNullable(call.Type(0).Nullable || call.Type(1).Nullable), nil
+	}
 	result := common
 	if err != nil {
 		if len(call.Arguments) != 2 || !kernel.IsWord(call.Type(0)) || !kernel.IsWord(call.Type(1)) {
@@ -67,6 +70,10 @@ func bindExtreme(call *function.Call, comparison string) (function.Overload, err
 			return best, nil
 		},
 	}, err
+}
+
+func isInexactPair(x, y *column.Type) bool {
+	return x.Kind == column.KindDecimal && y.IsFloat() || y.Kind == column.KindDecimal && x.IsFloat()
 }
 
 func repeated(t *column.Type, count int) []*column.Type {

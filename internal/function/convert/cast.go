@@ -2,6 +2,7 @@
 package convert
 
 import (
+	"github.com/eskerdb/esker/internal/calendar"
 	"github.com/eskerdb/esker/internal/cast"
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
@@ -102,15 +103,22 @@ func orDefault(call *function.Call, to *column.Type, position int) (function.Ove
 		return function.Overload{}, fault.New(fault.BadArguments,
 			"The default of function %s must be of type %s, not %s", call.Name, to, call.Type(position))
 	}
+	zero := column.Default(to, 1)
+	if to.Kind == column.KindDate32 && call.Name != "accurateCastOrDefault" {
+		zero = column.Of[int32](to, calendar.MinDate32)
+	}
 	convert, err := cast.NewOrNull(call.Type(0), to, call.Session.Settings)
 	return function.Overload{
 		Result: to, KeepsForms: true,
 		Kernel: func(a *column.Arena, args []*column.Vector, rows int) (*column.Vector, error) {
 			out, err := convert(a, args[0])
-			if err != nil || out.Base().Nulls() == nil {
-				return out, err
+			if err != nil {
+				return nil, err
 			}
-			fallback := column.Default(to, rows)
+			if out.Base().Nulls() == nil {
+				return out, nil
+			}
+			fallback := zero.Repeat(0, rows)
 			if position < len(args) {
 				fallback = args[position]
 			}

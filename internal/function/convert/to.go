@@ -9,6 +9,7 @@ import (
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
 	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/settings"
 )
 
 // target is a type that has a family of functions: toInt32, toInt32OrNull and so on.
@@ -122,13 +123,17 @@ func (t target) bind(call *function.Call, extra int) (to *column.Type, used int,
 	if call.Has(used + extra) {
 		return nil, 0, call.IllegalType(used, "the name of a time zone")
 	}
-	x := &call.Arguments[0]
-	if zone != "" && x.Type.IsDateTime() {
-		zoned := *x.Type
-		zoned.Zone = zone
-		x.Type = &zoned
+	switch from := *call.Type(0); {
+	case zone == "":
+	case from.IsDateTime():
+		from.Zone = zone
+		kernel.View(call, 0, &from)
+	case to.IsDate() && from.IsNumber():
+		session := *call.Session
+		session.Settings, err = session.Settings.With(settings.SessionTimezone.Name(), zone)
+		call.Session = &session
 	}
-	return to, used, nil
+	return to, used, err
 }
 
 func (t target) register() {
@@ -170,9 +175,7 @@ func (t target) registerFamily() {
 		return converting(call, cast.NewOrNull, to.WithNullable(true))
 	})
 	parsing("OrZero", "zero", func(call *function.Call, to *column.Type) (function.Overload, error) {
-		overload, err := converting(call, cast.NewOrNull, to.WithNullable(true))
-		overload.Result = to // under the NULLs lie zeros
-		return overload, err
+		return orDefault(call, to, len(call.Arguments))
 	})
 	function.Register(function.Definition{
 		Name: "to" + t.name + "OrDefault", Category: category, Syntax: "x" + t.syntax + "[, default]", SeesNulls: true,

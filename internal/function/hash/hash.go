@@ -32,8 +32,8 @@ type algorithm struct {
 	mixesWords bool
 }
 
-// nothing is the hash of no values, and of a NULL inside an array or a tuple.
-const nothing = 0xe28dbde7fe22e41c
+// The hashes of no values, and of a NULL inside an array or a tuple.
+var ofNothing, ofNull = digest{0xe28dbde7fe22e41c}, digest{0xc58ad2da03d9a871, 0x5715f196cbea7a40}
 
 func of64(sum func([]byte) uint64) func([]byte) digest {
 	return func(data []byte) digest { return digest{sum(data)} }
@@ -133,10 +133,15 @@ func (h *hasher) all(values []*column.Vector, rows int) []digest {
 	if digests == nil {
 		digests = column.Alloc[digest](h.arena, rows)
 		for i := range digests {
-			digests[i] = digest{nothing}
+			digests[i] = h.cut(ofNothing)
 		}
 	}
 	return digests
+}
+
+func (h *hasher) cut(d digest) digest {
+	clear(column.AsBytes(d[:])[h.width:])
+	return d
 }
 
 func (h *hasher) join(before, next digest) digest {
@@ -166,7 +171,7 @@ func (h *hasher) fold(before []digest, v *column.Vector) []digest {
 		return before
 	}
 	digests := column.Alloc[digest](h.arena, v.Len())
-	if width := v.Type.Width(); h.mixesWords && width > 0 && width <= 8 {
+	if width := v.Type.Width(); h.mixesWords && width > 0 && width <= 8 && kernel.AsNumber(v.Type).Kind != column.KindDecimal {
 		bits := column.FromRaw(column.IntegerOf(width, false), v.Raw())
 		for i, word := range column.Values[uint64](cast.Numbers(h.arena, bits, column.UInt64)) {
 			digests[i] = digest{intHash64(word)}
@@ -178,7 +183,7 @@ func (h *hasher) fold(before []digest, v *column.Vector) []digest {
 	}
 	for i, null := range v.Nulls() {
 		if null != 0 {
-			digests[i] = digest{nothing}
+			digests[i] = h.cut(ofNull)
 		}
 	}
 	return h.joinAll(before, digests)

@@ -13,7 +13,8 @@ import (
 func init() {
 	define := func(name, syntax, summary string, seesNulls bool, run function.Kernel) {
 		function.Register(function.Definition{
-			Name: name, Category: "Logic", Syntax: syntax, Summary: summary, SeesNulls: seesNulls, CaseInsensitive: name == "not",
+			Name: name, Category: "Logic", Syntax: syntax, Summary: summary, SeesNulls: seesNulls,
+			CaseInsensitive: name == "not", NeverLowCardinality: name != "not",
 			Bind: func(call *function.Call) (function.Overload, error) {
 				result, err := resultType(call)
 				return function.Overload{Result: result, Kernel: run, KeepsForms: true}, err

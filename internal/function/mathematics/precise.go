@@ -87,3 +87,31 @@ func power(x, y float64) float64 {
 	}
 	return result
 }
+
+// sine returns the sine of x plus some quarter turns.
+func sine(x float64, quarters int) float64 {
+	if !(math.Abs(x) < 1<<30) || x == 0 {
+		return [2]float64{math.Sin(x), math.Cos(x)}[quarters]
+	}
+	k := math.Round(x * (2 / math.Pi))
+	r := pair{x, 0}
+	for _, part := range [...]float64{1.5707963267948966, 6.123233995736766e-17, -1.4973849048591698e-33} { // of pi/2
+		r = r.plus(pair{part, 0}.times(pair{-k, 0}))
+	}
+	quarters += int(k)
+	// Horner's rule on the series of the sine, or of the cosine in odd quarters. Only its last steps need the extra bits.
+	square, odd, tail := r.times(r), quarters&1, 1.0
+	for n := 20 - odd; n > 4; n -= 2 {
+		tail = 1 - tail*square.high/float64(n*(n+1))
+	}
+	series := pair{tail, 0}
+	for n := 4 - odd; n > 0; n -= 2 {
+		divisor := float64(n * (n + 1))
+		inverse := pair{-1 / divisor, math.FMA(1/divisor, divisor, -1) / divisor}
+		series = pair{1, 0}.plus(series.times(square).times(inverse))
+	}
+	if odd == 0 {
+		series = series.times(r)
+	}
+	return series.high * float64(1-quarters&2)
+}

@@ -3,7 +3,6 @@ package bind
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/expr"
@@ -63,14 +62,13 @@ func (s *scope) joinedArrays(e sql.Expr) (arrays []joinedArray) {
 		}
 		return []joinedArray{array}
 	}
-	for _, c := range s.source.columns {
-		if field, ok := strings.CutPrefix(c.name, id.Name()+"."); ok && c.get().Type.Kind == column.KindArray {
-			array := joinedArray{value: c.get(), name: alias + "." + field}
-			if alias == "" {
-				array.replaces = c
-			}
-			arrays = append(arrays, array)
+	columns, fields := s.nestedColumns(id.Name())
+	for i, c := range columns {
+		array := joinedArray{value: c.get(), name: alias + "." + fields[i]}
+		if alias == "" {
+			array.replaces = c
 		}
+		arrays = append(arrays, array)
 	}
 	if arrays == nil {
 		return []joinedArray{{value: s.bindBare(e), name: sql.ColumnName(e)}}

@@ -12,7 +12,7 @@ import (
 // returns its value. For any other subquery it returns nil.
 func (s *scope) decorrelate(inner *block, use subqueryUse) *expr.Expr {
 	if len(inner.where) == 0 {
-		return nil
+		return s.inlined(inner, use)
 	}
 	own := inner.source.build()
 	isOuter := func(slot int) bool {
@@ -61,6 +61,19 @@ func (s *scope) decorrelate(inner *block, use subqueryUse) *expr.Expr {
 		join.Conditions = rows.lowerInPlace(conditions, "the WHERE of a correlated subquery")
 	}})
 	return slot
+}
+
+// inlined returns the value of a scalar subquery that only computes from outer columns, or nil.
+func (s *scope) inlined(inner *block, use subqueryUse) *expr.Expr {
+	hasClauses := inner.From != nil || inner.Having != nil || inner.Qualify != nil || inner.Limit != nil || inner.Offset != nil ||
+		inner.LimitBy != nil || inner.isAggregating() || len(inner.windows)+len(inner.elements) > 0
+	if use != asScalar || hasClauses || len(inner.outputs) != 1 || inner.source.columns[0].value != nil {
+		return nil
+	}
+	if value := inner.outputs[0]; len(expr.Columns(value)) > 0 {
+		return s.cast(value, nullable(value.Type))
+	}
+	return nil
 }
 
 // innerOperand returns the side of an equality that reads only the subquery's columns, if the other reads none.

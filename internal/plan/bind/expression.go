@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -147,11 +148,18 @@ func (s *scope) specialForm(c *sql.Call) *expr.Expr {
 	return nil
 }
 
+// Functions returns the names of the functions that the binder provides, which no registry has.
+func Functions() []string {
+	names := []string{"exists", "arrayJoin", "unnest", "arrayFold", "grouping", "untuple", "dictHas", "dictGet", "dictGetOrDefault", "dictGetOrNull"}
+	return slices.Concat(names, slices.Sorted(maps.Keys(inForms)), windowFunctions)
+}
+
 func checkArity(c *sql.Call, syntax string) { check(function.CheckArity(c.Name, syntax, len(c.Args))) }
 
 // otherCall binds a call of anything but a scalar function.
 func (s *scope) otherCall(c *sql.Call) *expr.Expr {
-	if name := aggregateName(c, s.settings()); aggregate.Exists(name) {
+	name := aggregateName(c, s.settings())
+	if aggregate.Exists(name) {
 		return s.aggregateCall(c, name)
 	}
 	if windowFunction(c.Name) != "" {
@@ -168,7 +176,9 @@ func (s *scope) otherCall(c *sql.Call) *expr.Expr {
 			return s.substitute(inner, c, lambda)
 		}
 	}
-	return s.call(c.Name) // fails, suggesting the nearest name
+	known := slices.Concat(function.Names(), aggregate.Names(), Functions())
+	fail(fault.UnknownFunction, "Function with name `%s` does not exist%s", name, fault.Suggest(c.Name, slices.Values(known)))
+	return nil
 }
 
 // conditional binds if. As in ClickHouse, a branch that a constant condition rules out need not make sense.

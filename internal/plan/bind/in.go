@@ -43,7 +43,8 @@ func (s *scope) asQuery(e sql.Expr) sql.Query {
 	case *sql.Identifier:
 		for at := s; at != nil; at = at.parent {
 			if a := at.usableAlias(e.Name()); a != nil {
-				if subquery, ok := a.node.(*sql.Subquery); ok && subquery.Query != nil {
+				if subquery, ok := a.node.(*sql.Subquery); ok {
+					s.note(subquery, nil)
 					return subquery.Query
 				}
 				break
@@ -67,6 +68,10 @@ func tableName(parts []string) sql.TableName {
 func (s *scope) inSubquery(form inForm, key *expr.Expr, query sql.Query) *expr.Expr {
 	result := s.subquery(query, asSet)
 	rows, keys := result.rows, []*expr.Expr{key}
+	if t := rows.Columns[0].Type; len(rows.Columns) == 1 && t.Kind == column.KindArray && depth(t) > depth(key.Type) {
+		_, elements := rows.Columns[0].TightList(nil)
+		rows = column.Batch{Columns: []*column.Vector{elements}, Rows: elements.Len()}
+	}
 	if key.Type.Kind == column.KindTuple {
 		keys = s.fields(key)
 		if len(rows.Columns) == 1 && rows.Columns[0].Type.Kind == column.KindTuple {
@@ -118,7 +123,8 @@ func (s *scope) elements(key *column.Type, right sql.Expr) (elements []*expr.Exp
 	if list, ok := right.(*sql.Call); ok && (list.Name == "tuple" || list.Name == "array") {
 		// The members need no common type, and are too many to be worth a call.
 		elements = s.bindAll(list.Args)
-		if len(elements) == 0 || slices.ContainsFunc(elements, func(e *expr.Expr) bool { return depth(e.Type) >= depth(key) }) {
+		first := slices.IndexFunc(elements, func(e *expr.Expr) bool { return e.Type.Kind != column.KindNothing })
+		if first < 0 || depth(elements[first].Type) >= depth(key) {
 			return elements, nil
 		}
 		if whole = s.call(list.Name, elements...); whole.Type.Kind != key.Kind {

@@ -72,8 +72,7 @@ func (j *joiner) rowNumber(side joinSide) *expr.Expr {
 	slot, build := j.newSlot(column.UInt64), side.build
 	side.build = func() *stage {
 		rows := build()
-		call := plan.WindowCall{Name: "row_number", Type: column.UInt64, Frame: wholePartition}
-		rows.append(&plan.Window{Input: rows.node, Calls: []plan.WindowCall{call}}, slot)
+		rows.append(&plan.Window{Input: rows.node, Calls: []plan.WindowCall{rowNumber}}, slot)
 		return rows
 	}
 	return slot
@@ -157,7 +156,7 @@ func (j *joiner) merge(pairs []usingPair) {
 		}
 		for _, table := range j.left.tables {
 			for _, earlier := range table.columns {
-				if earlier == pair.left || earlier.merged == pair.left {
+				if j.kind != plan.Right && (earlier == pair.left || earlier.merged == pair.left) {
 					earlier.merged = c
 				}
 			}

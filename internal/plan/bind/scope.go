@@ -218,9 +218,11 @@ func (s *scope) lend(id *sql.Identifier, subquery *scope) (value *expr.Expr) {
 	if a == nil || a.inWith || !fault.Is(err, fault.UnknownIdentifier) {
 		check(err)
 	}
-	if value != nil {
-		s.note(node, value)
+	// A subquery in FROM comes before the rows that a selected expression is computed for.
+	if value == nil || s.source == nil && s.args == nil && value.Kind != expr.KindConstant {
+		return nil
 	}
+	s.note(node, value)
 	return value
 }
 

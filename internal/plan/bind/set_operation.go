@@ -63,19 +63,38 @@ func (s *scope) setOperation(operation *sql.SetOperation) *boundQuery {
 		}
 		return s.convert(operand.node, types)
 	})
-	if result.node = (&plan.Union{Branches: nodes}); operation.Operator != sql.Union {
-		join := &plan.Join{Left: nodes[0], Right: nodes[1], Kind: plan.Left, Strictness: plan.Semi}
-		if operation.Operator == sql.Except {
-			join.Strictness = plan.Anti
-		}
-		columns := columnsOf(nodes[0])
-		join.Keys = mapped(columns, func(c *expr.Expr) plan.JoinKey { return plan.JoinKey{Left: c, Right: c, NullSafe: true} })
-		result.node = &plan.Project{Input: join, Exprs: columns}
-	}
-	if s.isDistinct(operation) {
-		result.node = distinct(result.node)
+	switch isDistinct := s.isDistinct(operation); {
+	case operation.Operator == sql.Union && isDistinct:
+		result.node = distinct(&plan.Union{Branches: nodes})
+	case operation.Operator == sql.Union:
+		result.node = &plan.Union{Branches: nodes}
+	case isDistinct:
+		result.node = distinct(matchRows(operation.Operator, nodes[0], nodes[1], len(types)))
+	default:
+		result.node = matchRows(operation.Operator, numberRepeats(nodes[0]), numberRepeats(nodes[1]), len(types))
 	}
 	return result
+}
+
+// matchRows returns the first columns of the left rows that are, or for EXCEPT are not, on the right.
+func matchRows(operator sql.SetOperator, left, right plan.Node, width int) plan.Node {
+	join := &plan.Join{Left: left, Right: right, Kind: plan.Left, Strictness: plan.Semi}
+	if operator == sql.Except {
+		join.Strictness = plan.Anti
+	}
+	columns := columnsOf(left)
+	join.Keys = mapped(columns, func(c *expr.Expr) plan.JoinKey { return plan.JoinKey{Left: c, Right: c, NullSafe: true} })
+	return &plan.Project{Input: join, Exprs: columns[:width]}
+}
+
+// numberRepeats adds a column that counts equal rows, so that each cancels only one of the other side's.
+func numberRepeats(node plan.Node) plan.Node {
+	all := positionsOf(node)
+	return &plan.Window{Input: &plan.Sort{Input: node, Keys: ascending(all)}, Partition: all, Calls: []plan.WindowCall{rowNumber}}
+}
+
+func positionsOf(node plan.Node) []int {
+	return mapped(columnsOf(node), func(c *expr.Expr) int { return c.Index })
 }
 
 func commonSchema(operator sql.SetOperator, operands []*boundQuery) column.Schema {
@@ -105,5 +124,5 @@ func (s *scope) convert(node plan.Node, types []*column.Type) plan.Node {
 }
 
 func distinct(node plan.Node) plan.Node {
-	return &plan.LimitBy{Input: node, Keys: mapped(columnsOf(node), func(c *expr.Expr) int { return c.Index }), Count: 1}
+	return &plan.LimitBy{Input: node, Keys: positionsOf(node), Count: 1}
 }

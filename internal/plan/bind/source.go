@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/expr"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/sql"
@@ -170,7 +171,7 @@ func (s *scope) sourceColumn(id *sql.Identifier) *expr.Expr {
 	}
 	c, path, isQualified := s.find(id.Parts)
 	if c == nil {
-		return nil
+		return s.nested(id.Name())
 	}
 	if isQualified {
 		shown := sql.NewIdentifier(append([]string{s.shortName(c)}, path...)...)
@@ -178,6 +179,26 @@ func (s *scope) sourceColumn(id *sql.Identifier) *expr.Expr {
 		put[sql.Expr, sql.Expr](&s.spelled, id, shown)
 	}
 	return s.subcolumn(c.get(), path)
+}
+
+// nestedColumns returns the arrays whose names are a Nested column's name, a dot and a field.
+func (s *scope) nestedColumns(name string) (columns []*sourceColumn, fields []string) {
+	for _, c := range s.source.columns {
+		if field, ok := strings.CutPrefix(c.name, name+"."); ok && c.get().Type.Kind == column.KindArray {
+			columns, fields = append(columns, c), append(fields, field)
+		}
+	}
+	return columns, fields
+}
+
+// nested returns a Nested column as one array of tuples, or nil.
+func (s *scope) nested(name string) *expr.Expr {
+	columns, fields := s.nestedColumns(name)
+	if columns == nil {
+		return nil
+	}
+	zipped := s.call("arrayZip", mapped(columns, (*sourceColumn).get)...)
+	return s.cast(zipped, column.ArrayOf(column.NamedTupleOf(fields, zipped.Type.Elem.Fields)))
 }
 
 // shortName returns a column's name, with its table's if that is needed to tell it from another.

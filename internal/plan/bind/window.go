@@ -23,21 +23,27 @@ type windowCall struct {
 	slot      *expr.Expr
 }
 
-var wholePartition = plan.Frame{Start: plan.FrameBound{Unbounded: true}, End: plan.FrameBound{Unbounded: true}}
+var (
+	wholePartition = plan.Frame{Start: plan.FrameBound{Unbounded: true}, End: plan.FrameBound{Unbounded: true}}
+	rowNumber      = plan.WindowCall{Name: "row_number", Type: column.UInt64, Frame: wholePartition}
+)
 
-// windowFunction returns the canonical name of a function that exists only with OVER, or "".
+func ascending(columns []int) []plan.SortKey {
+	return mapped(columns, func(i int) plan.SortKey { return plan.SortKey{Column: i} })
+}
+
+// windowFunctions exist only with OVER.
+var windowFunctions = []string{
+	"row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile", "nth_value", "lag", "lead", "lagInFrame", "leadInFrame",
+}
+
+// windowFunction returns the one of those that a name means, or "".
 func windowFunction(name string) string {
-	switch lower := strings.ToLower(name); lower {
-	case "row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile", "nth_value", "lag", "lead":
-		return lower
-	case "denserank":
-		return "dense_rank"
-	case "percentrank":
-		return "percent_rank"
-	case "laginframe":
-		return "lagInFrame"
-	case "leadinframe":
-		return "leadInFrame"
+	if before, ok := strings.CutSuffix(name, "Rank"); ok { // denseRank, percentRank
+		name = before + "_rank"
+	}
+	if at := slices.IndexFunc(windowFunctions, func(known string) bool { return strings.EqualFold(known, name) }); at >= 0 {
+		return windowFunctions[at]
 	}
 	return ""
 }
@@ -200,7 +206,7 @@ func (b *block) computeWindows(rows *stage) {
 		groups[at].slots = append(groups[at].slots, expr.Column(call.slot.Index, typed.Type))
 	}
 	for _, g := range groups {
-		keys := append(mapped(g.node.Partition, func(i int) plan.SortKey { return plan.SortKey{Column: i} }), g.node.Order...)
+		keys := append(ascending(g.node.Partition), g.node.Order...)
 		if g.node.Input = rows.node; len(keys) > 0 {
 			g.node.Input = &plan.Sort{Input: rows.node, Keys: keys}
 		}

@@ -23,6 +23,9 @@ func (o optimizer) simplifyAggregate(n plan.Aggregate) plan.Node {
 	if n.Phase != plan.Complete {
 		return &n
 	}
+	if !slices.ContainsFunc(slices.Concat(n.Keys, callArgs(n.Calls)), dependsOnPosition) && !slices.ContainsFunc(n.Calls, dependsOnOrder) {
+		n.Input = inAnyOrder(n.Input)
+	}
 	if scan, ok := n.Input.(*plan.Scan); ok {
 		fields := readFields(scan, slices.Concat(n.Keys, callArgs(n.Calls)))
 		n = *rewriteAggregate(n, fields.scan, fields.rewrite)
@@ -40,6 +43,11 @@ func (o optimizer) simplifyAggregate(n plan.Aggregate) plan.Node {
 		results = append(results, result)
 	}
 	return merge(&plan.Project{Input: simpler, Exprs: results})
+}
+
+func dependsOnOrder(call plan.AggregateCall) bool {
+	return !slices.Contains([]string{"count", "min", "max", "uniq", "uniqExact"}, call.Function.Name) &&
+		(call.Function.Name != "sum" || call.Function.Result.IsFloat())
 }
 
 // independentKeys drops the keys that are constant or follow from others. One stays, since with

@@ -21,6 +21,8 @@ func (o optimizer) simplify(node plan.Node) plan.Node {
 		return n
 	case *plan.Aggregate:
 		return o.simplifyAggregate(*n)
+	case *plan.Join:
+		return holdSmallerSide(n)
 	case *plan.Sort:
 		return simplifySort(*n)
 	case *plan.Limit:
@@ -72,7 +74,9 @@ func simplifySort(sort plan.Sort) plan.Node {
 	if len(sort.Keys) == 0 && sort.Limit == 0 {
 		return sort.Input
 	}
-	sort.Input = distinctInAnyOrder(sort.Input)
+	if len(sort.Keys) > 0 {
+		sort.Input = distinctInAnyOrder(sort.Input)
+	}
 	return &sort
 }
 
@@ -123,6 +127,14 @@ func topRows(limit plan.Limit, sort plan.Sort) plan.Node {
 	})
 	sort.Input = &plan.Project{Input: project.Input, Exprs: early}
 	return &plan.Project{Input: &limit, Exprs: late}
+}
+
+// inAnyOrder returns a node's rows for a consumer to which their order makes no difference.
+func inAnyOrder(node plan.Node) plan.Node {
+	if sort, ok := node.(*plan.Sort); ok && sort.Limit == 0 {
+		return sort.Input
+	}
+	return distinctInAnyOrder(node)
 }
 
 // distinctInAnyOrder turns DISTINCT into an aggregation, which all threads can share, for a

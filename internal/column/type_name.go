@@ -2,6 +2,7 @@ package column
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -63,7 +64,8 @@ func (t *Type) parameters() (list []string) {
 }
 
 func fieldName(name string) string {
-	if name != "" && !isDigit(name[0]) && wordLength(name) == len(name) {
+	isKeyword := slices.Contains([]string{"all", "distinct", "from", "select", "table", "values"}, strings.ToLower(name))
+	if name != "" && !isDigit(name[0]) && wordLength(name) == len(name) && !isKeyword {
 		return name
 	}
 	return quote(name, '`')

@@ -33,7 +33,7 @@ func explain(node Node, details func(*Scan) []string) (lines []string, columns n
 }
 
 func describe(node Node, inputs []names) (title string, columns names) {
-	in := names(slices.Concat(inputs...))
+	in := slices.Concat(inputs...)
 	switch n := node.(type) {
 	case *Scan:
 		columns = each(n.Columns, ScanColumn.String)

@@ -113,7 +113,11 @@ func (b *block) aggregate(rows *stage) (groups, totals *stage) {
 		return call.AggregateCall
 	})
 	node := &plan.Aggregate{Input: rows.node, Keys: keys, Calls: calls, Sets: b.sets}
+	nonEmpty := b.requireRows(node)
 	groups = b.groupedStage(node, rows, columnsOf(node))
+	if nonEmpty != nil {
+		groups.node = &plan.Filter{Input: node, Conditions: []*expr.Expr{nonEmpty}}
+	}
 	groups.filter(b.having, "HAVING")
 	if !b.WithTotals {
 		return groups, nil
@@ -121,6 +125,18 @@ func (b *block) aggregate(rows *stage) (groups, totals *stage) {
 	total := &plan.Aggregate{Input: b.totalledRows(node, groups), Calls: calls}
 	columns := slices.Concat(mapped(plan.TypesOf(keys), defaultOf), columnsOf(total))
 	return groups, b.groupedStage(total, rows, columns)
+}
+
+// requireRows returns the condition that drops the group of an empty input, if that must not show:
+// in ClickHouse, ROLLUP and CUBE have no grand total of nothing. It adds a count to the node.
+func (b *block) requireRows(node *plan.Aggregate) *expr.Expr {
+	isSubtotal := len(node.Keys) > 0 && (b.GroupBy.Kind == sql.Rollup || b.GroupBy.Kind == sql.Cube)
+	if !isSubtotal && !noRowForEmpty.Get(b.settings()) {
+		return nil
+	}
+	count := must(aggregate.Bind("count", nil, nil))
+	node.Calls = append(slices.Clone(node.Calls), plan.AggregateCall{Function: count})
+	return b.call("greater", expr.Column(len(node.Keys)+len(node.Calls)-1, count.Result), unsigned(0))
 }
 
 // groupedStage returns the stage after an aggregation. Columns are its keys, its results and any set's number.

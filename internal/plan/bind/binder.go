@@ -21,7 +21,7 @@ type Binder struct {
 	// TypesOnly runs no subquery, so what is bound has the right types and must not be run.
 	TypesOnly bool
 
-	// Reads is what has been bound so far reads, subqueries and views included.
+	// Reads lists the tables and columns that have been bound so far, in subqueries and views too.
 	Reads []*Read
 
 	slots   int

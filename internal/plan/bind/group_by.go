@@ -35,7 +35,7 @@ func (b *block) groupByAll() {
 			if b.isAggregated(e) || e.Kind == expr.KindLambda {
 				return nil
 			}
-			if e.Kind != expr.KindConstant || e == output {
+			if e.Kind != expr.KindConstant {
 				keys = append(keys, e)
 			}
 			return e

@@ -50,6 +50,9 @@ func (b *block) limits(offset, limit sql.Expr) (skipped, kept uint64) {
 		if e == nil {
 			return absent
 		}
+		if l, ok := e.(*sql.Literal); ok && (l.Kind == sql.IntLiteral || l.Kind == sql.FloatLiteral && l.Float < 1 && l.Float != 0) {
+			fail(fault.NotImplemented, "A negative or fractional LIMIT or OFFSET is not supported")
+		}
 		return min(b.count(e, fault.InvalidLimitExpression, "LIMIT or OFFSET"), math.MaxInt64)
 	}
 	return count(offset, 0), count(limit, math.MaxInt64)

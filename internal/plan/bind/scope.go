@@ -242,7 +242,7 @@ func (s *scope) failUnknown(id *sql.Identifier) {
 	var names []string
 	for at := s; at != nil; at = at.parent {
 		for name, a := range at.aliases {
-			if !a.active {
+			if !a.active && name != id.Name() {
 				names = append(names, name)
 			}
 		}

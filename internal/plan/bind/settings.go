@@ -21,6 +21,8 @@ var (
 		"after_having_exclusive", "before_having", "after_having_inclusive", "after_having_auto")
 	nullForEmpty = settings.Bool("aggregate_functions_null_for_empty", false,
 		"Give every aggregate function the -OrNull combinator.")
+	noRowForEmpty = settings.Bool("empty_result_for_aggregation_by_empty_set", false,
+		"Give no row, not a row of defaults, for an aggregation without keys over no rows.")
 	countDistinct = settings.Choice("count_distinct_implementation", "The function that computes count(DISTINCT …).",
 		"uniqExact", "uniq", "uniqCombined", "uniqCombined64", "uniqHLL12")
 	transformNullIn = settings.Bool("transform_null_in", false, "Let IN find NULL, as if it were a value.")

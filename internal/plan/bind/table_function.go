@@ -6,6 +6,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/eskerdb/esker/internal/cast"
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/expr"
 	"github.com/eskerdb/esker/internal/fault"
@@ -161,12 +162,11 @@ func (s *scope) count(e sql.Expr, code fault.Code, what string) uint64 {
 	if t.IsUnsigned() && t.Width() <= 8 {
 		return value.Uint64(0)
 	}
-	constant := expr.Constant(value)
-	whole := s.cast(constant, column.UInt64)
-	if evaluate(s.call("equals", whole, constant)).Truth(nil)[0] == 0 {
+	whole := cast.Exactly(value.WithType(t.Base()), column.UInt64, s.settings())
+	if whole == nil {
 		fail(code, "%s must be a whole number, 0 or more, and %s is not", what, sql.Format(e))
 	}
-	return evaluate(whole).Uint64(0)
+	return whole.Uint64(0)
 }
 
 // values binds values(['structure',] row, …).

@@ -121,3 +121,22 @@ func (d *Adapter) replaceNulls(a *column.Arena, v *column.Vector, i int) (values
 	}
 	return column.Concat(a, wanted, column.Default(wanted, 1), given).Gather(a, rows), mask, nil
 }
+
+// Source returns the adapted batches of a source.
+func (d *Adapter) Source(from column.Source) column.Source { return adapted{from, d} }
+
+type adapted struct {
+	column.Source
+	adapter *Adapter
+}
+
+func (s adapted) Cursor() column.Cursor {
+	next := s.Source.Cursor()
+	return func(a *column.Arena) (column.Batch, int, error) {
+		batch, sequence, err := next(a)
+		if err == nil {
+			batch, err = s.adapter.Adapt(a, batch)
+		}
+		return batch, sequence, err
+	}
+}

@@ -5,5 +5,6 @@ import (
 	_ "github.com/eskerdb/esker/internal/format/delimited" // registers itself
 	_ "github.com/eskerdb/esker/internal/format/json"      // registers itself
 	_ "github.com/eskerdb/esker/internal/format/native"    // registers itself
+	_ "github.com/eskerdb/esker/internal/format/pretty"    // registers itself
 	_ "github.com/eskerdb/esker/internal/format/values"    // registers itself
 )

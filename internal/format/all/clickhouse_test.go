@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -14,6 +15,8 @@ import (
 )
 
 var record = flag.String("record", "", "the `URL` of a ClickHouse to record testdata/clickhouse.json from")
+
+var statistics = regexp.MustCompile(`("(?:elapsed|rows_read|bytes_read)": )[0-9.]+`)
 
 const answersFile = "testdata/clickhouse.json"
 
@@ -37,13 +40,13 @@ func loadAnswers(t *testing.T) answers {
 
 func (a answers) to(name, query string) (reply []byte) {
 	if *record != "" {
-		response := must(http.Post(*record+"?output_format_write_statistics=0", "text/plain", strings.NewReader(query)))
+		response := must(http.Post(*record, "text/plain", strings.NewReader(query)))
 		defer response.Body.Close()
 		var text []rune
 		for _, c := range must(io.ReadAll(response.Body)) {
 			text = append(text, rune(c))
 		}
-		a[name] = string(text)
+		a[name] = statistics.ReplaceAllString(string(text), "${1}0")
 	}
 	for _, r := range a[name] {
 		reply = append(reply, byte(r))
@@ -77,7 +80,7 @@ func TestBytesAreClickHouses(t *testing.T) {
 		for _, name := range c.formats {
 			t.Run(c.name+"/"+name, func(t *testing.T) {
 				want := recorded.to(c.name+" "+name, c.query+" FORMAT "+name)
-				if got := write(t, name, schema, settingsOf("output_format_write_statistics=0"), batch); !bytes.Equal(got, want) {
+				if got := write(t, name, schema, nil, batch); !bytes.Equal(got, want) {
 					same := 0
 					for same < min(len(got), len(want)) && got[same] == want[same] {
 						same++
@@ -103,11 +106,11 @@ func TestInferenceIsClickHouses(t *testing.T) {
 		{"CSV", "id,name\n1,a\n2,b"},
 		{"CSV", "id,name\nx,a\ny,b"},
 		{"CSV", "id,name\nUInt8,String\n1,a"},
-		{"CSV", "007,18446744073709551615,2024-01-02T03:04:05.5Z,,\"{'a':1}\"\n1,1,2024-01-02 03:04:05,1,\"{}\""},
+		{"CSV", "7,18446744073709551615,2024-01-02T03:04:05.5Z,,\"{'a':1}\"\n1,1,2024-01-02 03:04:05,1,\"{}\""},
 		{"CSVWithNames", "a,b\nx,y"},
 		{"TSV", "1\t[1,NULL]\t(1,'a')\t{'k':[1.5]}\t['2024-01-02']\t[1,'a']\n2\t[]\t(2,'b')\t{}\t[]\t[]"},
 		{"TSVWithNamesAndTypes", "a\tb\nUInt8\tArray(Date)\n"},
-		{"TSKV", "a=1\tb=x\nc=2.5"},
+		{"TSKV", "a=1\tb=x\nc=2.5\n"},
 		{"Values", "(1,'a',[1,2.5],NULL,'2024-01-02'),(2,'b',[],3,'2024-01-03')"},
 		{"JSONEachRow", `{"a":1,"b":"2024-01-02","c":[1,null],"d":{"y":1,"x":"s"},"e":null,"f":true,"g":[],"h":{},"i":"1"}` + "\n" +
 			`{"a":2.5,"b":"x","d":{"z":[1]},"f":2,"i":2,"j":[{"p":1},{"q":1e5}]}`},

@@ -56,7 +56,7 @@ var methods = []method{
 	},
 	{
 		[]string{"lz4"}, "\x04\x22\x4d\x18",
-		func(r *bufio.Reader) (io.Reader, error) { return &lz4Frames{in: r}, nil },
+		func(r *bufio.Reader) (io.Reader, error) { return lz4.NewReader(r), nil },
 		func(w io.Writer) (io.WriteCloser, error) { return lz4.NewWriter(w), nil },
 	},
 	{
@@ -155,14 +155,19 @@ func NewReader(in io.Reader, name string) (io.Reader, error) {
 
 // watched remembers a failure of its reader, which a decoder might swallow or disguise.
 type watched struct {
-	in  io.Reader
-	err error
+	in   io.Reader
+	err  error
+	tail [2]byte // the last bytes before any padding of zeros
 }
 
 func (w *watched) Read(p []byte) (int, error) {
 	n, err := w.in.Read(p)
 	if err != nil && err != io.EOF {
 		w.err = err
+	}
+	data := bytes.TrimRight(p[:n], "\x00")
+	for _, c := range data[max(len(data)-2, 0):] {
+		w.tail = [2]byte{w.tail[1], c}
 	}
 	return n, err
 }
@@ -204,6 +209,8 @@ func (r *reader) decode(p []byte) (n int, err error) {
 	if n, err = r.decoder.Read(p); err == io.EOF {
 		if _, err = r.buffered.Peek(1); err == nil {
 			err = errTrailing
+		} else if r.method.names[0] == "xz" && string(r.source.tail[:]) != "YZ" {
+			err = io.ErrUnexpectedEOF // the decoder misses a cut between blocks
 		}
 	}
 	return n, err
@@ -214,17 +221,4 @@ func midStream(err error) error {
 		return io.ErrUnexpectedEOF
 	}
 	return err
-}
-
-// lz4Frames reads several frames in a row.
-type lz4Frames struct {
-	in    *bufio.Reader
-	frame *lz4.Reader
-}
-
-func (f *lz4Frames) Read(p []byte) (int, error) {
-	if f.frame == nil {
-		f.frame = lz4.NewReader(f.in)
-	}
-	return f.frame.Read(p)
 }

@@ -42,7 +42,8 @@ func init() {
 	format.Register(format.Format{
 		Name: "Vertical", ContentType: format.PlainText,
 		Write: func(out io.Writer, schema column.Schema, options format.WriteOptions) (format.Writer, error) {
-			return verticalLayout(schema, options.Settings).Writer(out), nil
+			printers := rowio.Printers(schema, textcodec.Plain, textcodec.FormatOptions(options.Settings))
+			return verticalLayout(schema, printers, options.Settings).Writer(out), nil
 		},
 	})
 	format.Register(format.Format{Name: "Markdown", Aliases: []string{"MD"}, ContentType: format.PlainText, Write: writeMarkdown})
@@ -94,7 +95,7 @@ func (w *writer) draw(dst []byte, batch column.Batch) []byte {
 	const fewRows, manyColumns, tooWide = 10, 5, 250
 	t := newTable(w.schema, batch, w.values)
 	if toVertical.Get(w.values) && batch.Rows <= fewRows && len(w.schema) >= manyColumns && (t.multiline || t.width() >= tooWide) {
-		layout := verticalLayout(w.schema, w.values)
+		layout := verticalLayout(w.schema, t.printers, w.values)
 		for row := range batch.Rows {
 			dst = layout.Row(dst, batch, row)
 		}
@@ -103,9 +104,11 @@ func (w *writer) draw(dst []byte, batch column.Batch) []byte {
 	return t.draw(dst, w.frame)
 }
 
-func alignsRight(t *column.Type) bool { return t.IsNumber() && t.Kind != column.KindBool || t.IsDate() }
+func alignsRight(t *column.Type) bool {
+	return t.IsNumber() && t.Kind != column.KindBool || t.IsDate() || t.IsDateTime()
+}
 
-func verticalLayout(schema column.Schema, values settings.Values) rowio.Layout {
+func verticalLayout(schema column.Schema, printers []textcodec.Printer, values settings.Values) rowio.Layout {
 	labels := format.Header(schema)
 	widest := 0
 	for _, name := range labels {
@@ -114,7 +117,7 @@ func verticalLayout(schema column.Schema, values settings.Values) rowio.Layout {
 	for i, name := range labels {
 		labels[i] = name + ": " + strings.Repeat(" ", widest-width(name))
 	}
-	fields := rowio.Join("", labels, rowio.Printers(schema, textcodec.Plain, textcodec.FormatOptions(values)), "\n", "\n")
+	fields := rowio.Join("", labels, printers, "\n", "\n")
 	heading := func(title string) string { return title + "\n" + strings.Repeat("─", len(title)) + "\n" }
 	number, limit := int64(0), maxRows.Get(values)
 	return rowio.Layout{

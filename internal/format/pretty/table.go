@@ -48,6 +48,7 @@ type table struct {
 	values    settings.Values
 	cells     [][][]string // by row and column, each in lines
 	widths    []int
+	printers  []textcodec.Printer
 	multiline bool
 	tip       string
 }
@@ -72,7 +73,7 @@ func newTable(schema column.Schema, batch column.Batch, values settings.Values) 
 			}
 			t.cells[row], t.multiline = append(t.cells[row], lines), t.multiline || len(lines) > 1
 		}
-		t.widths = append(t.widths, widest)
+		t.widths, t.printers = append(t.widths, widest), append(t.printers, printer)
 	}
 	if lone && (schema[0].Type.IsInteger() || schema[0].Type.IsFloat()) && !batch.Columns[0].IsNull(0) {
 		t.tip = tip(batch.Columns[0].Float64(0), float64(tipThreshold.Get(values)))
@@ -135,7 +136,7 @@ func (t *table) drawLines(dst []byte, margin string, lines []line) []byte {
 				}
 				cells[i] = l.fill + t.pad(i, field.Name, l.fill) + l.fill
 			}
-			dst = append(dst, margin+l.left+strings.Join(cells, l.middle)+l.right...)
+			dst = append(dst, strings.TrimSuffix(margin+l.left+strings.Join(cells, l.middle)+l.right, " ")...)
 		}
 		dst = append(dst, '\n')
 	}

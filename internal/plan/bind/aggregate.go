@@ -130,7 +130,7 @@ func (b *block) aggregate(rows *stage) (groups, totals *stage) {
 // requireRows returns the condition that drops the group of an empty input, if that must not show:
 // in ClickHouse, ROLLUP and CUBE have no grand total of nothing. It adds a count to the node.
 func (b *block) requireRows(node *plan.Aggregate) *expr.Expr {
-	isSubtotal := len(node.Keys) > 0 && (b.GroupBy.Kind == sql.Rollup || b.GroupBy.Kind == sql.Cube)
+	isSubtotal := len(node.Keys) > 0 && node.Sets != nil && b.GroupBy.Kind != sql.GroupingSets
 	if !isSubtotal && !noRowForEmpty.Get(b.settings()) {
 		return nil
 	}

@@ -91,6 +91,8 @@ func TestEnvironment(t *testing.T) {
 		"SELECT dictGet(d, 'nope', 1)":    "error 36",
 		"SELECT dictGetString(d, 'n', 1)": "error 53",
 
+		"SELECT (SELECT max(v) FROM u WHERE u.k = t.k) FROM t WHERE k < 3 ORDER BY k": `\N; -2`,
+
 		// The outer alias wins over a column that could not be used there.
 		"WITH (SELECT max(m) FROM t) AS m SELECT k FROM t WHERE k IN (SELECT k FROM t GROUP BY k HAVING k + 7 >= m)": "2; 3",
 	} {

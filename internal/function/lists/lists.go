@@ -192,3 +192,30 @@ func Ints(a *column.Arena, v *column.Vector, forNull int64) []int64 {
 	}
 	return values
 }
+
+// Concat returns, as type t, the elements of each row of some flat or constant vectors, one after another.
+func Concat(a *column.Arena, t *column.Type, args []*column.Vector, rows int) *column.Vector {
+	views, elems, starts, total := make([]View, len(args)), make([]*column.Vector, len(args)), make([]uint32, len(args)+1), 0
+	for i, arg := range args {
+		views[i] = Of(a, arg)
+		elems[i], starts[i+1] = views[i].Elems, starts[i]+uint32(views[i].Elems.Len())
+		total += views[i].Total(rows)
+	}
+	picker := NewPicker(a, rows, total)
+	for row := range rows {
+		for i, view := range views {
+			from, to := view.Span(row)
+			picker.AddRange(starts[i]+from, starts[i]+to)
+		}
+		picker.EndRow()
+	}
+	return picker.Vector(a, t, column.Concat(a, t.Elem, elems...))
+}
+
+// SortOrder returns the positions of the elements, with each row's sorted. Ties keep their order, and NaN and NULL come last.
+func SortOrder(a *column.Arena, list View, descending bool) []uint32 {
+	return column.SortOrder(a, []column.SortKey{
+		{Values: column.FromValues(column.UInt32, column.Owners(a, list.Offsets))},
+		{Values: list.Elems, Order: column.Order{Descending: descending}},
+	}, list.Elems.Len())
+}

@@ -2,6 +2,7 @@ package arrays
 
 import (
 	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
 	"github.com/eskerdb/esker/internal/function/lists"
 )
@@ -25,6 +26,10 @@ func bindElement(call *function.Call) (function.Overload, error) {
 	}
 	if !isArray(call.Type(0)) {
 		return function.Overload{}, call.IllegalType(0, "an array or a map")
+	}
+	if index := call.Arguments[1].Constant; index != nil && call.Arguments[0].Constant == nil && call.Name == "arrayElement" &&
+		isCount(index.Type) && !index.IsNull(0) && index.Int64(0) == 0 {
+		return function.Overload{}, fault.New(fault.ZeroArrayOrTupleIndex, "The indexes of an array start at 1, not 0")
 	}
 	result := elementType(call, call.Type(0).Elem)
 	overload := function.Overload{Result: result, KeepsConstants: true}

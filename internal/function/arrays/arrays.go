@@ -18,7 +18,8 @@ type binder = func(call *function.Call) (function.Overload, error)
 // define registers a function. All here see NULLs, since an array cannot be one.
 func define(name, syntax, summary string, bind binder, aliases ...string) {
 	definition := function.Definition{
-		Name: name, Aliases: aliases, Category: "Arrays", Syntax: syntax, Summary: summary, SeesNulls: true, Bind: bind,
+		Name: name, Aliases: aliases, Category: "Arrays", Syntax: syntax, Summary: summary, Bind: bind,
+		SeesNulls: true, NeverLowCardinality: true,
 	}
 	if strings.HasPrefix(strings.TrimPrefix(syntax, "["), "func,") {
 		definition.Lambda = overArrays

@@ -1,6 +1,7 @@
 package arrays
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -88,14 +89,17 @@ func bindJoin(call *function.Call) (_ function.Overload, err error) {
 	if call.Has(1) {
 		separator, err = call.ConstantString(1)
 	}
-	overload := function.Overload{Result: column.String}
-	if elem := call.Type(0).Elem; !elem.IsString() {
-		overload.Coerce = []*column.Type{column.ArrayOf(column.String.WithNullable(elem.Nullable))}
-	}
-	overload.Kernel = func(a *column.Arena, args []*column.Vector, rows int) (*column.Vector, error) {
-		return join(a, lists.Of(a, withoutNulls(a, args[0])), separator, rows)
-	}
-	return overload, err
+	elem := call.Type(0).Elem.WithNullable(false)
+	toText, castErr := cast.New(elem, column.String, call.Session.Settings)
+	return function.Overload{Result: column.String, Kernel: func(a *column.Arena, args []*column.Vector, rows int) (_ *column.Vector, err error) {
+		list := lists.Of(a, withoutNulls(a, args[0]))
+		if !elem.IsString() {
+			if list.Elems, err = toText(a, list.Elems.WithType(elem)); err != nil {
+				return nil, err
+			}
+		}
+		return join(a, list.With(list.Elems.Flatten(a)), separator, rows)
+	}}, cmp.Or(err, castErr)
 }
 
 // withoutNulls returns a flat array vector without its NULL elements.

@@ -164,7 +164,7 @@ func bindFlatten(call *function.Call) (function.Overload, error) {
 	if !isTuple(call.Type(0)) || call.Type(0).Names == nil {
 		return function.Overload{}, call.IllegalType(0, "a named tuple")
 	}
-	paths, fields := leaves("", column.Default(call.Type(0), 1).Base())
+	paths, fields := leaves("", column.Default(call.Type(0).Plain(), 1).Base())
 	types := make([]*column.Type, len(fields))
 	for i, leaf := range fields {
 		types[i] = leaf.Type

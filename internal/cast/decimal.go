@@ -27,7 +27,7 @@ func (p policy) rescale(from, to *column.Type) step {
 		return nil
 	case digits == 0 && Holds(to, from):
 		return func(a *column.Arena, v *column.Vector) (*column.Vector, error) { return Numbers(a, v, to), nil }
-	case Holds(column.Int64, from) && to.Width() <= 8:
+	case Holds(column.Int64, from) && Holds(column.Int64, to):
 		convert = rescaleWords
 	default:
 		convert = rescaleWide

@@ -30,7 +30,7 @@ func (p policy) betweenIdentifiers(from, to *column.Type) (step, error) {
 			return ipv6ToBytes, nil
 		}
 	}
-	if from.Kind == column.KindIPv4 && to.IsUnsigned() && to.Width() >= 4 || to.Kind == column.KindIPv4 && from.IsUnsigned() {
+	if from.Kind == column.KindIPv4 && to.IsNumber() && Holds(to, from) || to.Kind == column.KindIPv4 && from.IsUnsigned() {
 		return p.toNumber(from, to), nil
 	}
 	return nil, unsupported(from, to)

@@ -31,7 +31,7 @@ func (p policy) toTime(from, to *column.Type) (step, error) {
 	case from.IsDate():
 		return chain(daysToSeconds(zone), column.Int64, p.toNumber(column.Int64, to)), nil
 	case from.IsDateTime() && to.IsDate():
-		return chain(secondsToDays(from, zone), column.Int32, p.toNumber(column.Int32, to)), nil
+		return chain(secondsToDays(from, to, zone), column.Int32, p.toNumber(column.Int32, to)), nil
 	case from.Kind == column.KindDateTime64 && to.Kind == column.KindDateTime:
 		return chain(p.rescale(from, column.Int64), column.Int64, p.toNumber(column.Int64, to)), nil
 	case from.IsDateTime() || from.Kind == column.KindDecimal && to.Kind == column.KindDateTime64:
@@ -57,9 +57,13 @@ func daysToSeconds(zone *calendar.Zone) step {
 	}
 }
 
-func secondsToDays(from *column.Type, zone *calendar.Zone) step {
+func secondsToDays(from, to *column.Type, zone *calendar.Zone) step {
 	offset, fixed := zone.Fixed()
 	perSecond := calendar.TicksPerSecond(from.Scale)
+	first := int64(math.MinInt32)
+	if from.Kind == column.KindDateTime && to.Kind == column.KindDate { // west of Greenwich, the first hours are in 1969
+		first = 0
+	}
 	return func(a *column.Arena, v *column.Vector) (*column.Vector, error) {
 		out, dst := column.Make[int32](a, column.Int32, v.Len())
 		if from.Kind == column.KindDateTime && fixed && offset == 0 {
@@ -72,7 +76,7 @@ func secondsToDays(from *column.Type, zone *calendar.Zone) step {
 			if perSecond > 1 {
 				seconds = calendar.FloorDiv(seconds, perSecond)
 			}
-			dst[i] = int32(zone.Day(seconds))
+			dst[i] = int32(max(zone.Day(seconds), first))
 		}
 		return out, nil
 	}

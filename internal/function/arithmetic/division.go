@@ -98,10 +98,10 @@ func bindDivision(call *function.Call, o outcome, f fallback) (function.Overload
 	default:
 		d.resolveRemainder(call)
 	}
-	divisor := call.Arguments[1].Constant
+	staysInRange := both(call, (*column.Type).IsInteger) && left.Layout() == call.Type(0).Layout()
 	return function.Overload{
 		Result: d.result.WithNullable(f == orNull), Coerce: []*column.Type{d.operands, d.operands}, KeepsConstants: true, Kernel: run,
-		Monotonic: o == quotient && f == orFail && divisor != nil && divisor.Float64(0) > 0 && left.Layout() == call.Type(0).Layout(),
+		Monotonic: o == quotient && f == orFail && staysInRange && rises(call, divide),
 	}, nil
 }
 

@@ -75,10 +75,10 @@ func ofString[T column.Fixed](result *column.Type, sum func([]byte) T) binder {
 func ofWord[T column.Fixed](result *column.Type, mix func(uint64) T) binder {
 	return func(call *function.Call) (function.Overload, error) {
 		t := call.Type(0)
-		if t.Width() == 0 || t.Width() > 8 || t.IsFloat() || kernel.AsNumber(t).Kind == column.KindDecimal {
+		if t.Width() == 0 || t.Width() > 8 || t.IsFloat() {
 			return function.Overload{}, call.IllegalType(0, "an integer of up to 64 bits")
 		}
-		kernel.View(call, 0, kernel.AsNumber(t))
+		kernel.View(call, 0, column.IntegerOf(t.Width(), t.Layout().IsSigned()))
 		return kernel.Unary(column.UInt64, result, mix), nil
 	}
 }

@@ -35,6 +35,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		{"CSVWithNames", "a,b,c,d\n" + row, "input_format_with_names_use_header=0"},
 		{"TSVWithNames", "Pay\tid\tfull_name\tday\r\n\t\t\t\r\n1.5\t1\tAnn\t2024-03-25\r\n"},
 		{"JSONEachRow", utf16(`[{"id":"1","full_name":"Ann",` + "\r\n" + `"day":"2024/03/25","pay":1.5}]`)},
+		{"TSV", "1\tAnn\t2024-03-25\t1.5\n   \n"},
+		{"JSON", `{"data":[{"id":1,"full_name":"Ann","day":"2024-03-25","pay":1.5}],"rows":1}`},
 		{"Values", "-- one row\n( 1 , 'Ann' /* ) */, '2024-03-25', 1.5 );\n"},
 	} {
 		got, err := readAsValues(t, c[0], strings.NewReader(c[1]), format.ReadOptions{Schema: people, Settings: settingsOf(c[2])})
@@ -59,6 +61,7 @@ func TestRefusalsNameThePlaceAndTheCure(t *testing.T) {
 		{"CSV", "1,Ann,2024-02-30,1\n", "column day", "no such date"},
 		{"CSV", "1;Ann;2024-03-25;1\n", "line 1", "format_csv_delimiter"},
 		{"CSV", row + "1,\"Ann,2024-03-25,1\n", "line 2", "never closed"},
+		{"TSVWithNames", header + row, "line 1", "CSVWithNames"},
 		{"TSV", "1\tAnn\n", "line 1", "column day"},
 		{"CSV", strings.Repeat(row, 100_000) + strings.Repeat("x"+row, 100_000), "line 100001)", "column id", `"x1"`},
 		{"JSONEachRow", "{}\n{\"id\":\n\"x\"}", "line 3", "column id"},

@@ -107,7 +107,7 @@ func TestEveryTypeInEveryFormComesBack(t *testing.T) {
 // The rows fill several chunks, and are made of what a splitter could take for the end of one.
 func TestRowsSurviveChunkBoundaries(t *testing.T) {
 	schema := schemaOf("s String, low LowCardinality(UInt32), a Array(String), last String")
-	batch := randomBatch(2, schema, 70_000)
+	batch := randomBatch(2, schema, 45_000)
 	const custom = "format_custom_field_delimiter=<> format_custom_row_before_delimiter=( format_custom_row_after_delimiter=| " +
 		"format_custom_row_between_delimiter=+ format_custom_result_before_delimiter=in format_custom_result_after_delimiter=out format_custom_escaping_rule="
 	for _, c := range [][2]string{

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
@@ -87,7 +88,7 @@ func (in *input) peekRow(t tokenizer, skipEmpty bool) (texts []string, size int,
 
 func allEmpty(fields []field) bool {
 	for i := range fields {
-		if len(fields[i].text) > 0 || fields[i].quoted {
+		if text := fields[i].text; fields[i].quoted || len(text) > 0 && (text[0] != ' ' || len(bytes.TrimLeft(text, " ")) > 0) {
 			return false
 		}
 	}
@@ -163,6 +164,9 @@ func (in *input) readHeader(heading format.Heading, schema column.Schema) ([]str
 		return nil, err
 	case matched == 0 && len(schema) > 0 && format.UseHeader.Get(in.values):
 		_, err := format.MatchHeader(names, format.ReadOptions{Schema: schema})
+		if in.style != textcodec.CSV && strings.ContainsAny(names[0], `",`) {
+			err = fmt.Errorf("%w; commas and quotes need the format CSVWithNames, which reads tabs too", err)
+		}
 		return nil, in.stream.Locate(size-1, fmt.Errorf("%w; %s skips a title above the header, and %s = 0 takes the columns in order",
 			err, in.skipLines.Name(), format.UseHeader.Name()))
 	}

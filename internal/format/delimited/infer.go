@@ -20,6 +20,9 @@ func inferSchema(open newDialect, heading format.Heading, source format.Input, v
 	}
 	table := infer.New(values, in.style == textcodec.JSON)
 	own := in.tokenizer
+	if heading == format.NoHeading && in.style != textcodec.CSV {
+		in.others = nil
+	}
 	best, names, size, err := in.bestTokenizer(func(texts []string) int { return min(len(texts), 2) })
 	if err != nil || names == nil {
 		return nil, err
@@ -36,13 +39,17 @@ func inferSchema(open newDialect, heading format.Heading, source format.Input, v
 	if _, err := in.sample(table, len(names)); err != nil {
 		return nil, err
 	}
-	// A first row of text is a header only if some column below it is not text, or its separator had to be guessed.
-	if heading > format.NoHeading || !table.AllText() || best != own {
+	// A first row of text is a header only if some column below it is not text.
+	switch {
+	case heading > format.NoHeading || !table.AllText():
 		for i := range names {
 			names[i] = strings.TrimSpace(names[i])
 		}
 		table.SetNames(names)
-	} else {
+	case best != own:
+		return nil, fault.New(fault.CannotExtractTableStructure, "Cannot tell whether line 1 is a header, or what separates its fields; "+
+			"use CSVWithNames, or set %s", textcodec.CSVDelimiter.Name())
+	default:
 		table.Add(len(names)-1, column.String)
 	}
 	return table.Schema()

@@ -21,14 +21,16 @@ type input struct {
 	closers  string
 	names    []string      // of a compact row's values, if the data tells
 	declared column.Schema // if the data tells
+	// needsMeta is set if "data" alone might be a column, not the rows.
+	needsMeta bool
 }
 
-func (v variant) open(source io.Reader, values settings.Values) (*input, error) {
+func (v variant) open(source io.Reader, values settings.Values, needsMeta bool) (*input, error) {
 	stream, err := rowio.OpenText(source, values)
 	if err != nil {
 		return nil, err
 	}
-	in := &input{variant: v, stream: stream}
+	in := &input{variant: v, stream: stream, needsMeta: needsMeta}
 	for size := rowio.HeadSize; ; size *= 2 {
 		text, err := stream.Peek(size)
 		if err != nil {
@@ -118,8 +120,10 @@ func (in *input) findData(text []byte, at int) (int, error) {
 		if key, _, at, err = jsonscan.Key(text, at); err != nil {
 			return at, err
 		}
-		if string(key) == "data" && text[at] == '[' && in.declared != nil {
-			in.closers, in.names = "]}", format.Header(in.declared)
+		if string(key) == "data" && text[at] == '[' && (in.declared != nil || !in.needsMeta) {
+			if in.closers = "]}"; in.declared != nil {
+				in.names = format.Header(in.declared)
+			}
 			return at + 1, nil
 		}
 		if string(key) != "meta" || text[at] != '[' {

@@ -114,7 +114,7 @@ type plan struct {
 }
 
 func (v variant) read(source format.Input, options format.ReadOptions) (column.Source, error) {
-	in, err := v.open(source.Reader, options.Settings)
+	in, err := v.open(source.Reader, options.Settings, options.Schema.Index("data") >= 0 || options.Document != "")
 	if err != nil {
 		return nil, err
 	}

@@ -37,7 +37,7 @@ var (
 	}
 	compactFrame = frame{top: []line{{"┌", "┬", "┐", "─", true}}, footer: []line{{"└", "┴", "┘", "─", true}}, bottom: bottom, bar: "│"}
 	bareNames    = line{"", " ", "", " ", true}
-	spaceFrame   = frame{top: []line{bareNames, {}}, footer: []line{{}, bareNames}}
+	spaceFrame   = frame{top: []line{bareNames, {}}, footer: []line{{}, bareNames, {}}}
 )
 
 func width(text string) int { return uniseg.StringWidth(text) }

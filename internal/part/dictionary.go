@@ -61,10 +61,11 @@ func translate(codes, table []int64) {
 	}
 }
 
-// A hash whose lowest bit is clear belongs to only one value: NULL, or a string of up to 7 bytes.
+// A hash without hashInexact belongs to only one value, a string of up to 7 bytes. Flipping hashNull
+// keeps a NULL apart from the text that lies under it, which assumeNotNull can see.
 const (
 	hashInexact = 1
-	hashOfNull  = 8 << 1 * hashMultiplier % (1 << 64) // as of a size that no short string has
+	hashNull    = 2
 )
 
 func hashString(data []byte, from, to uint32) uint64 {
@@ -98,7 +99,7 @@ func (w *workspace) codeFlat(v *column.Vector, mayGiveUp bool) coding {
 		from, to := offsets[row], offsets[row+1]
 		hash := hashString(data, from, to)
 		if nulls != nil && nulls[row] != 0 {
-			hash = hashOfNull
+			hash = hash ^ hashNull | hashInexact
 		}
 		for slot := hash >> ((64 - slotBits) & 63); ; slot = (slot + 1) & uint64(len(slots)-1) {
 			code := slots[slot] - 1

@@ -127,6 +127,9 @@ func (p *openPart) converted(stored *part.Column, c *Column) (partColumn, error)
 		if err != nil {
 			return nil, err
 		}
+		if converted, err := convert(a, v); err == nil || v.IsFlat() {
+			return converted, err
+		}
 		return convert(a, v.Flatten(a)) // a dictionary may hold the values of deleted rows, which need not convert
 	}}, err
 }

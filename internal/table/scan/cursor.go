@@ -18,7 +18,6 @@ type cursor struct {
 	*Scan
 	written []*condition // the filter, as written
 	ranked  []*condition // the same, best first
-	taken   int
 	none    []*column.Vector // the columns of an empty batch
 
 	// The granule being read:
@@ -31,16 +30,18 @@ type cursor struct {
 
 // condition is one of the filter's, with what it has cost and achieved of late.
 type condition struct {
-	position      int
-	evaluator     *expr.Evaluator
-	spent         time.Duration
-	seen, dropped int
+	position             int
+	evaluator            *expr.Evaluator
+	spent, seen, dropped float64
+}
+
+func (c *condition) observe(spent time.Duration, seen, dropped int) {
+	const kept = 0.875 // of the past, so that ranks follow the data
+	c.spent, c.seen, c.dropped = kept*c.spent+float64(spent), kept*c.seen+float64(seen), kept*c.dropped+float64(dropped)
 }
 
 // rank is the time that the condition takes to drop a row. One that has never run comes first.
-func (c *condition) rank() float64 {
-	return float64(c.spent) / (float64(c.dropped) + float64(c.seen)/1000 + 1)
-}
+func (c *condition) rank() float64 { return c.spent / (c.dropped + c.seen/1e5 + 1e-3) }
 
 // Cursor returns a reader for one goroutine.
 func (s *Scan) Cursor() column.Cursor {
@@ -88,13 +89,7 @@ func (c *cursor) empty() column.Batch {
 
 // filter leaves the rows of a granule that survive in span and mask.
 func (c *cursor) filter(granule int) error {
-	const rankEvery = 16
-	if c.taken++; len(c.ranked) > 1 && (c.taken < rankEvery || c.taken%rankEvery == 0) {
-		slices.SortStableFunc(c.ranked, func(a, b *condition) int { return cmp.Compare(a.rank(), b.rank()) })
-		for _, condition := range c.ranked { // halving lets the ranks follow the data
-			condition.spent, condition.seen, condition.dropped = condition.spent/2, condition.seen/2, condition.dropped/2
-		}
-	}
+	slices.SortStableFunc(c.ranked, func(a, b *condition) int { return cmp.Compare(a.rank(), b.rank()) })
 	if c.apply(granule, c.ranked, false) == nil {
 		return nil
 	}
@@ -120,8 +115,7 @@ func (c *cursor) apply(granule int, conditions []*condition, strict bool) error 
 			return err
 		}
 		left := c.countAlive()
-		condition.spent += time.Since(start)
-		condition.seen, condition.dropped = condition.seen+alive, condition.dropped+alive-left
+		condition.observe(time.Since(start), alive, alive-left)
 		if alive = left; alive == 0 {
 			c.span.rows, c.mask = []uint32{}, nil
 			break

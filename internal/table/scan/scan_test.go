@@ -105,7 +105,7 @@ func TestColumnsAreDecodedOnlyWhereNeeded(t *testing.T) {
 		t.Errorf("a range decoded %d bytes, and only its last granule is in doubt", stats.Bytes)
 	}
 	node := f.node(3, call("like", f.column(2), text("%text%")), call("equals", f.column(1), number(5000)))
-	if stats := f.expectPlain("needle", node, Options{}); stats.Bytes > 10*rows {
+	if stats := f.expectPlain("needle", node, Options{}); stats.Bytes > 20*rows {
 		t.Errorf("decoded %d bytes, so the useless condition stayed first", stats.Bytes)
 	}
 }

@@ -66,7 +66,7 @@ func (set) judge(_ *function.Session, exprs []*expr.Expr, condition *expr.Expr) 
 			if i := slices.IndexFunc(exprs, e.Equal); i >= 0 {
 				return expr.Column(i, e.Type)
 			}
-			covered = covered && e.Kind != expr.KindColumn
+			covered = covered && e.Kind != expr.KindColumn && e.Name() != "assumeNotNull" // what lies under a NULL is not kept
 			return nil
 		})
 		if !covered {

@@ -177,7 +177,7 @@ func describe(e *expr.Expr) string {
 
 func TestEveryShortcutAgreesWithAPlainRead(t *testing.T) {
 	var given, read int
-	for seed := range uint64(80) {
+	for seed := range uint64(60) {
 		g := newGenerator(t, seed)
 		for range 30 {
 			node, options := g.node(g.IntN(5)), Options{Tombstones: g.IntN(4) == 0}

@@ -206,7 +206,7 @@ func fromFloats[T column.Float](out *column.Vector, src []T) {
 	default:
 		for i, value := range src {
 			var x wide.Int
-			if value-value == 0 {
+			if math.Abs(float64(value)) <= math.MaxFloat64 {
 				x = wide.FromFloat(float64(value))
 			}
 			wide.Store(out, i, &x)
@@ -215,6 +215,13 @@ func fromFloats[T column.Float](out *column.Vector, src []T) {
 }
 
 func fromWide(out, v *column.Vector) {
+	if v.Type.Width() == 16 && out.Type.Layout() == column.I64 { // the way of small values of a Decimal128
+		dst := column.Values[uint64](out)
+		for i, value := range column.Values[column.Wide128](v) {
+			dst[i] = value[0]
+		}
+		return
+	}
 	for i := range v.Len() {
 		switch out.Type.Layout() {
 		case column.F32:

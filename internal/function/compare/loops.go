@@ -2,6 +2,7 @@ package compare
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
 
 	"github.com/eskerdb/esker/internal/column"
@@ -169,8 +170,24 @@ func compareStrings(dst []uint8, r relation, x, y *column.Vector) {
 	case len(value) == 0:
 		comparePairs(dst, r, starts, ends)
 	default:
-		for i := range dst {
-			dst[i] = column.Flag(int(ends[i]-starts[i]) == len(value) && string(data[starts[i]:ends[i]]) == string(value)) ^ flip
+		equalStrings(dst, starts, ends, data, value, flip)
+	}
+}
+
+// equalStrings settles most rows by their length and first eight bytes, without a branch.
+func equalStrings(dst []uint8, starts, ends []uint32, data, value []byte, flip uint8) {
+	var padded [8]byte
+	mask := ^uint64(0) >> (64 - 8*copy(padded[:], value))
+	prefix, size := binary.LittleEndian.Uint64(padded[:]), uint32(len(value))
+	starts, ends = starts[:len(dst)], ends[:len(dst)]
+	for i, start := range starts {
+		equal, settled := column.Flag(ends[i]-start == size), false
+		if rest := data[start:]; len(rest) >= 8 {
+			equal, settled = equal&column.Flag(binary.LittleEndian.Uint64(rest)&mask == prefix), size <= 8
 		}
+		if !settled && equal == 1 {
+			equal = column.Flag(string(data[start:ends[i]]) == string(value))
+		}
+		dst[i] = equal ^ flip
 	}
 }

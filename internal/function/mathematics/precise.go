@@ -31,20 +31,27 @@ func (p pair) times(q pair) pair {
 	return sum(high, math.FMA(p.high, q.high, -high)+p.high*q.low+p.low*q.high)
 }
 
-// logarithm sums the series of 2 atanh((m-1)/(m+1)), for a positive finite x = m 2^k.
-func logarithm(x float64) pair {
+// reduce returns k and s such that a positive finite x has the logarithm k ln 2 + 2 atanh(s),
+// and the sum of that series' terms after s + s³/3, over s³.
+func reduce(x float64) (k int, s pair, tail float64) {
 	m, k := math.Frexp(x)
 	if m < math.Sqrt2/2 {
 		m, k = 2*m, k-1
 	}
 	above := sum(m, 1)
 	ratio := (m - 1) / above.high
-	s := pair{ratio, (math.FMA(-ratio, above.high, m-1) - ratio*above.low) / above.high}
-	square, tail := s.times(s), 0.0
+	s = pair{ratio, (math.FMA(-ratio, above.high, m-1) - ratio*above.low) / above.high}
+	square := ratio * ratio
 	for _, coefficient := range [...]float64{1. / 25, 1. / 23, 1. / 21, 1. / 19, 1. / 17, 1. / 15, 1. / 13, 1. / 11, 1. / 9, 1. / 7, 1. / 5} {
-		tail = (tail + coefficient) * square.high
+		tail = (tail + coefficient) * square
 	}
-	half := s.plus(s.times(square).times(third.plus(pair{tail, 0})))
+	return k, s, tail
+}
+
+// logarithm has the bits to spare that a large exponent uses up.
+func logarithm(x float64) pair {
+	k, s, tail := reduce(x)
+	half := s.plus(s.times(s).times(s).times(third.plus(pair{tail, 0})))
 	return ln2.times(pair{float64(k), 0}).plus(pair{2 * half.high, 2 * half.low})
 }
 
@@ -53,7 +60,12 @@ func logarithmBy(factor pair) func(float64) float64 {
 		if !(x > 0) || math.IsInf(x, 1) {
 			return math.Log(x)
 		}
-		return logarithm(x).times(factor).high
+		const ln2High = 6.93147180369123816490e-01 // ends in zeros, so that its multiples are exact
+		const ln2Low = 1.90821492927058770002e-10
+		k, s, tail := reduce(x)
+		whole, square := sum(float64(k)*ln2High, 2*s.high), s.high*s.high
+		rest := whole.low + float64(k)*ln2Low + 2*(s.low+square*(s.low+s.high*(third.high+tail)))
+		return math.FMA(whole.high, factor.high, rest*factor.high+whole.high*factor.low)
 	}
 }
 

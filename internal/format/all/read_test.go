@@ -35,7 +35,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		{"CSVWithNames", "a,b,c,d\n" + row, "input_format_with_names_use_header=0"},
 		{"TSVWithNames", "Pay\tid\tfull_name\tday\r\n\t\t\t\r\n1.5\t1\tAnn\t2024-03-25\r\n"},
 		{"JSONEachRow", utf16(`[{"id":"1","full_name":"Ann",` + "\r\n" + `"day":"2024/03/25","pay":1.5}]`)},
-		{"TSV", "1\tAnn\t2024-03-25\t1.5\n   \n"},
+		{"TSV", "1\tAnn\t2024-03-25\t1.5\n   \n"}, {"CSV", "id,full_name,day,pay\r1,Ann,2024-03-25,1.5"},
+		{"CSVWithNames", "\"a\rb\rc\"," + header + "x," + row},
 		{"JSON", `{"data":[{"id":1,"full_name":"Ann","day":"2024-03-25","pay":1.5}],"rows":1}`},
 		{"Values", "-- one row\n( 1 , 'Ann' /* ) */, '2024-03-25', 1.5 );\n"},
 	} {

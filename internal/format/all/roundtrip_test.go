@@ -121,7 +121,7 @@ func TestRowsSurviveChunkBoundaries(t *testing.T) {
 
 func TestAFailedInputIsNeverTheEnd(t *testing.T) {
 	schema := schemaOf("s String")
-	for _, name := range formats(func(f *format.Format) bool { return f.Read != nil && f.Write != nil }) {
+	for _, name := range formats(readsAndWrites) {
 		data := write(t, name, schema, nil, column.Batch{Columns: []*column.Vector{column.OfStrings("some", "rows")}, Rows: 2})
 		for _, cause := range []error{io.ErrUnexpectedEOF, errors.New("connection reset")} {
 			for _, size := range []int{0, len(data) / 2, len(data)} {
@@ -146,26 +146,45 @@ func TestDataCutShortIsRefused(t *testing.T) {
 	}
 }
 
-func FuzzReaders(f *testing.F) {
-	schema := schemaOf("n Nullable(Int8), s String, m Map(String, Array(LowCardinality(String))), p Tuple(t DateTime64(3), d Decimal(9, 2))")
-	names := formats(func(f *format.Format) bool { return f.Read != nil })
-	for i, name := range names {
-		if must(format.Lookup(name)).Write != nil {
-			f.Add(uint8(i), write(f, name, schema, nil, randomBatch(4, schema, 2)))
+var fuzzSchema = schemaOf("n Nullable(Int8), s String, m Map(String, Array(LowCardinality(String))), p Tuple(t DateTime64(3), d Decimal(9, 2))")
+
+func readsAndWrites(f *format.Format) bool { return f.Read != nil && f.Write != nil }
+
+// checkSurvives reads any bytes, which may be refused but must not reach a bug.
+func checkSurvives(t *testing.T, name string, data []byte) {
+	for _, values := range []string{"", "input_format_allow_errors_num=100 input_format_import_nested_json=1"} {
+		options := format.ReadOptions{Schema: fuzzSchema, Masked: []int{1, 3}, Settings: settingsOf(values)}
+		if _, err := readAsValues(t, name, bytes.NewReader(data), options); err != nil && !isUsersFault(err) {
+			t.Fatalf("%s %q: %v", name, data, err)
 		}
 	}
-	f.Fuzz(func(t *testing.T, which uint8, data []byte) {
-		name := names[int(which)%len(names)]
-		for _, values := range []string{"", "input_format_allow_errors_num=100 input_format_import_nested_json=1"} {
-			options := format.ReadOptions{Schema: schema, Masked: []int{1, 3}, Settings: settingsOf(values)}
-			if _, err := readAsValues(t, name, bytes.NewReader(data), options); err != nil && !isUsersFault(err) {
-				t.Fatal(name, err)
+	if _, _, err := must(format.Lookup(name)).InferSchema(format.Input{Reader: bytes.NewReader(data)}, nil); err != nil && !isUsersFault(err) {
+		t.Fatalf("%s %q: %v", name, data, err)
+	}
+}
+
+func TestDamagedDataIsTheUsersFault(t *testing.T) {
+	r := rand.New(rand.NewPCG(6, 1))
+	for _, name := range formats(readsAndWrites) {
+		whole := write(t, name, fuzzSchema, nil, randomBatch(4, fuzzSchema, 2))
+		for range 100 {
+			data := bytes.Clone(whole)
+			for range 1 + r.IntN(3) {
+				data[r.IntN(len(data))] = whole[r.IntN(len(whole))] + byte(r.IntN(8)/7*r.IntN(256))
 			}
+			checkSurvives(t, name, data[:min(len(data), r.IntN(3*len(data)))])
 		}
-		if _, _, err := must(format.Lookup(name)).InferSchema(format.Input{Reader: bytes.NewReader(data)}, nil); err != nil && !isUsersFault(err) {
-			t.Fatal(name, err)
+	}
+}
+
+func FuzzReaders(f *testing.F) {
+	names := formats(func(f *format.Format) bool { return f.Read != nil })
+	for i, name := range names {
+		if readsAndWrites(must(format.Lookup(name))) {
+			f.Add(uint8(i), write(f, name, fuzzSchema, nil, randomBatch(4, fuzzSchema, 2)))
 		}
-	})
+	}
+	f.Fuzz(func(t *testing.T, which uint8, data []byte) { checkSurvives(t, names[int(which)%len(names)], data) })
 }
 
 func isUsersFault(err error) bool {

@@ -206,7 +206,7 @@ func (r *reader) decode(p []byte) (n int, err error) {
 			return 0, midStream(err)
 		}
 	}
-	if n, err = r.decoder.Read(p); err == io.EOF {
+	if n, err = r.decoder.Read(p); err == io.EOF { //nolint:errorlint // a wrapped EOF is a stream cut short
 		if _, err = r.buffered.Peek(1); err == nil {
 			err = errTrailing
 		} else if r.method.names[0] == "xz" && string(r.source.tail[:]) != "YZ" {

@@ -21,7 +21,7 @@ var (
 
 func commaSeparated(values settings.Values) (*dialect, error) {
 	separator := textcodec.CSVDelimiter.Get(values)
-	if len(separator) != 1 || strings.Contains("\"\r\n", separator) {
+	if len(separator) != 1 || strings.ContainsAny(separator, "\"\r\n") {
 		return nil, fault.New(fault.BadArguments, "%s must be one character, and no quote or line end", textcodec.CSVDelimiter.Name())
 	}
 	d := &dialect{

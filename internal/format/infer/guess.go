@@ -14,7 +14,7 @@ import (
 func (t *Table) Field(text []byte, quoted bool) *column.Type {
 	if len(text) > 0 && text[0] != '\'' && !textcodec.IsNull(text, 0) {
 		guess, end := t.Literal(text, 0)
-		if guess != nil && end == len(text) && !(quoted && (guess.CanBeNullable() || guess.Kind == column.KindTuple)) {
+		if guess != nil && end == len(text) && (!quoted || guess.Layout() == column.List) {
 			return guess
 		}
 	}
@@ -115,11 +115,12 @@ func (t *Table) composite(text []byte, at, depth int) (*column.Type, int) {
 			return nil, at
 		}
 		members, at = append(members, member), jsonscan.Space(text, at)
-		if closer != '}' || len(members)%2 == 0 {
+		switch {
+		case closer != '}' || len(members)%2 == 0:
 			at, more, err = jsonscan.Next(text, at, closer)
-		} else if at < len(text) && text[at] == ':' && member.CanBeNullable() {
+		case at < len(text) && text[at] == ':' && member.CanBeNullable():
 			at = jsonscan.Space(text, at+1)
-		} else {
+		default:
 			return nil, at
 		}
 	}

@@ -42,7 +42,7 @@ func NewDecoder(in *bufio.Reader, revision int) *Decoder { return &Decoder{in: i
 // Block reads the next block, or returns [io.EOF] if the input ends before it. LowCardinality
 // columns come dictionary-coded. See [format.Adapter] to fit the block to a table.
 func (d *Decoder) Block(a *column.Arena) (schema column.Schema, batch column.Batch, err error) {
-	if _, err := d.in.Peek(1); err == io.EOF { //nolint:errorlint // only a bare EOF is a clean end
+	if _, err := d.in.Peek(1); err == io.EOF {
 		return nil, batch, io.EOF
 	} else if err != nil {
 		return nil, batch, format.ReadFailure(err)

@@ -112,7 +112,8 @@ func (d *Decoder) offsets(rows int) []uint32 {
 // the one that straddles its end by itself.
 func (d *Decoder) strings(t *column.Type, rows int) *column.Vector {
 	const guessedLength = 16
-	offsets := append(column.Alloc[uint32](d.arena, min(rows, trustedSize/4)+1)[:0], 0)
+	offsets := column.Alloc[uint32](d.arena, min(rows, trustedSize/4)+1)[:1]
+	offsets[0] = 0
 	data := d.aligned(min(rows*guessedLength, bufferSize))[:0]
 	for len(offsets) <= rows {
 		window, _ := d.in.Peek(d.in.Buffered())

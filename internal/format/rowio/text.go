@@ -104,7 +104,9 @@ func (s *Stream) decode(from encoding.Encoding) {
 // end in nothing else.
 func (s *Stream) AcceptCarriageReturns() error {
 	start, err := s.Peek(HeadSize)
-	if err == nil && bytes.IndexByte(start, '\n') < 0 && bytes.Count(start, []byte{'\r'}) > 1 {
+	first, rest, _ := bytes.Cut(start, []byte{'\r'})
+	inQuotes := bytes.Count(first, []byte{'"'})%2 == 1
+	if err == nil && !inQuotes && bytes.IndexByte(start, '\n') < 0 && len(rest) > 0 {
 		s.in = returnsAsNewlines{s.rest()}
 	}
 	return err

@@ -58,10 +58,8 @@ func (c clock) count(a *column.Arena, v *column.Vector, unit column.Unit) (value
 	}
 	values = c.seconds(a, v)
 	switch offset := c.zone.Offset(0); {
-	case unit == column.Hour && offset%hour != 0:
-		each(values, func(t int64) int64 { return calendar.FloorDiv(t+day-offset, hour) })
 	case unit == column.Hour:
-		each(values, func(t int64) int64 { return calendar.FloorDiv(t, hour) })
+		each(values, func(t int64) int64 { return calendar.FloorDiv(t-offset, hour) })
 	case unit == column.Minute:
 		each(values, func(t int64) int64 { return calendar.FloorDiv(t, minute) })
 	default:

@@ -44,6 +44,7 @@ type item struct {
 	field field
 	width int    // digits to print at least
 	most  int    // digits to read at most
+	exact bool   // and at least
 	text  string // of a literal
 }
 
@@ -82,6 +83,7 @@ func percentLayout(format string) (l layout, err error) {
 		format = percentShorthands[letter] + rest[1:]
 		switch it, ok := percentItems[letter]; {
 		case ok:
+			it.exact = strings.IndexByte("ceklf", letter) < 0
 			l = append(l, it)
 		case strings.IndexByte("UvxX", letter) >= 0:
 			return nil, fault.New(fault.NotImplemented, "The format %%%c is not supported", letter)

@@ -224,6 +224,9 @@ func (r *reading) number(it *item) bool {
 		r.rest = bytes.TrimPrefix(r.rest, []byte(" "))
 	}
 	n, count := r.digits(it.most)
+	if it.exact && count < it.most {
+		return false
+	}
 	r.set(it.field, n)
 	switch it.field {
 	case shortYear, shortISOYear:

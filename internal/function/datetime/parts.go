@@ -92,7 +92,16 @@ func addFraction(names, what string, result *column.Type, scale int) {
 func addRelative(name, what string, unit column.Unit) {
 	family.Add(name, valueAndZone, "Returns a running count of "+what+".", func(call *function.Call) (function.Overload, error) {
 		c, err := clockOf(call, 0, 1)
-		count := func(a *column.Arena, args kit.Args) []int64 { return c.count(a, args[0], unit) }
+		count := func(a *column.Arena, args kit.Args) []int64 {
+			values := c.count(a, args[0], unit)
+			// ClickHouse's hours are UTC's where the zone allows, and else start a day early.
+			if offset := c.zone.Offset(0); unit == column.Hour && offset%hour == 0 {
+				each(values, func(hours int64) int64 { return hours + offset/hour })
+			} else if unit == column.Hour {
+				each(values, func(hours int64) int64 { return hours + 24 })
+			}
+			return values
+		}
 		return monotonic(saturating(column.UInt32, count), true), err
 	})
 }

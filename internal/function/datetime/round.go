@@ -156,6 +156,8 @@ func (c clock) roundTimes(values []int64, unit column.Unit, length int64) {
 	switch {
 	case length == minute:
 		each(values, func(t int64) int64 { return floorTo(t, minute) })
+	case unit == column.Second && c.zone.Offset(0)%hour != 0:
+		each(values, func(t int64) int64 { return t - floorMod(c.zone.Local(t), day)%length })
 	case unit != column.Hour:
 		each(values, func(t int64) int64 { return floorTo(t, length) })
 	case length == hour && c.zone == calendar.UTC:
@@ -165,7 +167,9 @@ func (c clock) roundTimes(values []int64, unit column.Unit, length int64) {
 	default:
 		each(values, func(t int64) int64 {
 			local := c.zone.Local(t)
-			return c.zone.Unix(local - floorMod(local, day)%length)
+			start := local - floorMod(local, day)%length
+			unix := c.zone.Unix(start)
+			return min(unix+start-c.zone.Local(unix), t) // a skipped start is at the end of the gap
 		})
 	}
 }

@@ -85,8 +85,9 @@ func (c clock) shift(values, amounts []int64, unit column.Unit, length int64) {
 	_, fixed := c.zone.Fixed()
 	switch {
 	case unit > column.Week:
+		least, _ := rangeOf(c.Type)
 		for i, value := range values {
-			values[i] = c.addMonths(value, amounts[i]*length)
+			values[i] = max(c.addMonths(value, amounts[i]*length), least)
 		}
 		return
 	case c.IsDate():

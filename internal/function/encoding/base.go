@@ -16,18 +16,22 @@ import (
 
 func init() {
 	addBase("64", " TO_BASE64", " FROM_BASE64", infallible(base64.StdEncoding.AppendEncode), func(dst, s []byte) ([]byte, error) {
-		if bytes.ContainsAny(s, " \t") {
-			s = bytes.Join(bytes.Fields(s), nil)
-		}
-		return base64.StdEncoding.AppendDecode(dst, s)
+		return base64.StdEncoding.AppendDecode(dst, withoutSpace(s))
 	})
 	addBase("64URL", "", "", infallible(base64.RawURLEncoding.AppendEncode), func(dst, s []byte) ([]byte, error) {
-		return base64.RawURLEncoding.AppendDecode(dst, bytes.TrimRight(s, "="))
+		return base64.RawURLEncoding.AppendDecode(dst, bytes.TrimRight(withoutSpace(s), "="))
 	})
 	addBase("32", "", "", infallible(base32.StdEncoding.AppendEncode), func(dst, s []byte) ([]byte, error) {
 		return base32.StdEncoding.AppendDecode(dst, bytes.ToUpper(s))
 	})
 	addBase("58", "", "", encode58, decode58)
+}
+
+func withoutSpace(s []byte) []byte {
+	if !bytes.ContainsAny(s, " \t") {
+		return s
+	}
+	return bytes.Join(bytes.Fields(s), nil)
 }
 
 type coder func(dst, s []byte) ([]byte, error)

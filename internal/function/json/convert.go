@@ -24,10 +24,10 @@ func converterFor(t *column.Type, options *textcodec.Options) converter {
 	switch {
 	case t.Kind == column.KindString:
 		return toString
+	case t.IsInteger() && t.Kind != column.KindBool || t.IsFloat():
+		return takingBools(numberConverter(t, options))
 	case t.Kind == column.KindBool:
 		return toBool
-	case t.IsInteger() && t.Width() <= 8:
-		return toInteger
 	case t.Kind == column.KindArray:
 		return toArray(converterFor(t.Elem, options))
 	case t.Kind == column.KindMap:
@@ -35,6 +35,29 @@ func converterFor(t *column.Type, options *textcodec.Options) converter {
 	case t.Kind == column.KindTuple:
 		return toTuple(t, options)
 	}
+	return parsing(t, options)
+}
+
+func numberConverter(t *column.Type, options *textcodec.Options) converter {
+	if t.IsInteger() && t.Width() <= 8 {
+		return toInteger
+	}
+	return parsing(t, options)
+}
+
+// takingBools reads true and false as 1 and 0.
+func takingBools(convert converter) converter {
+	return func(w *writer, out *column.Builder, v value) bool {
+		if v.is('t') || v.is('f') {
+			out.AppendInt64(int64(column.Flag(v.is('t'))))
+			return true
+		}
+		return convert(w, out, v)
+	}
+}
+
+// parsing reads a string's text, or a number's, as the type's own.
+func parsing(t *column.Type, options *textcodec.Options) converter {
 	parse := textcodec.NewParser(t.WithNullable(false), textcodec.Plain, options)
 	takesNumbers := t.IsNumber() || t.IsDateTime() || t.IsEnum() || t.IsString()
 	return func(w *writer, out *column.Builder, v value) bool {
@@ -47,7 +70,7 @@ func converterFor(t *column.Type, options *textcodec.Options) converter {
 			}
 			return takesNumbers && parse(out, v) == nil
 		}
-		return false
+		return t.IsString() && !v.is('n') && parse(out, w.text(v)) == nil
 	}
 }
 

@@ -25,7 +25,7 @@ func init() {
 		add("String", "the value at a path as a string", column.String, toString)
 		add("Int", "the value at a path as an Int64", column.Int64, toInteger)
 		add("UInt", "the value at a path as a UInt64", column.UInt64, toInteger)
-		add("Float", "the value at a path as a Float64", column.Float64, converterFor(column.Float64, options))
+		add("Float", "the value at a path as a Float64", column.Float64, parsing(column.Float64, options))
 		add("Bool", "the value at a path as 1 or 0", column.UInt8, toBool)
 		add("Raw", "the JSON at a path", column.String, (*writer).addRaw)
 		add("ArrayRaw", "the JSON of each element of the array at a path", kit.Strings, toArray((*writer).addRaw))

@@ -2,6 +2,7 @@ package json
 
 import (
 	"bytes"
+	"math"
 
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/function"
@@ -20,8 +21,10 @@ func init() {
 	})
 	for name, t := range map[string]*column.Type{"ExtractInt": column.Int64, "ExtractUInt": column.UInt64} {
 		addSimple(name, "it as an integer", t, func(out *column.Builder, rest []byte) {
-			magnitude, negative, _, _ := textcodec.ParseInteger(leading(rest, digits))
-			if negative {
+			magnitude, negative, overflow, _ := textcodec.ParseInteger(leading(rest, digits))
+			if overflow || t.IsSigned() && magnitude > math.MaxInt64+uint64(column.Flag(negative)) {
+				magnitude = 0
+			} else if negative {
 				magnitude = -magnitude * uint64(column.Flag(t.IsSigned()))
 			}
 			column.Append(out, magnitude)

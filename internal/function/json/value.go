@@ -13,7 +13,7 @@ import (
 	"github.com/eskerdb/esker/internal/textcodec/jsonscan"
 )
 
-var family = kit.Family{Category: "JSON"}
+var family = kit.Family{Category: "JSON", NeverLowCardinality: true}
 
 // value is the text of one JSON value, with no space around it; or empty, for a missing one.
 type value []byte

@@ -44,7 +44,7 @@ func replace(all bool) kit.Row {
 func replaceMatches(all bool) scanRow {
 	return func(out *column.Builder, s *scan, args kit.Args, row int) error {
 		dst, copied, replacement := out.Buffer(), 0, args[2].Bytes(row)
-		for more := len(args[1].Bytes(row)) > 0; more && s.next(); more = all && (s.isEmpty() || copied < len(s.text)) {
+		for more := len(args[1].Bytes(row)) > 0; more && s.next(); more = all {
 			var err error
 			if dst, err = s.expand(append(dst, s.text[copied:s.spans[0]]...), replacement); err != nil {
 				return err

@@ -113,9 +113,8 @@ func goVerb(parts []string, t *column.Type) (string, func(v *column.Vector, row 
 		return "", nil
 	}
 	verb := flags + precision + strings.NewReplacer("i", "d", "u", "d").Replace(letter)
-	if t.IsUnsigned() && strings.ContainsAny(letter, "di") && t.Width() < 8 || t.IsSigned() && strings.ContainsAny(letter, "di") {
+	if t.IsSigned() && strings.ContainsAny(letter, "di") {
 		return verb, func(v *column.Vector, row int) any { return v.Int64(row) }
 	}
-	mask := ^uint64(0) >> (64 - 8*t.Width())
-	return verb, func(v *column.Vector, row int) any { return v.Uint64(row) & mask }
+	return verb, func(v *column.Vector, row int) any { return v.Uint64(row) }
 }

@@ -153,9 +153,6 @@ func reversed[T any](values []T) []T {
 
 func soundex(dst, s []byte) []byte {
 	const codes, size = "01230120022455012623010202", 4
-	if len(s) == 0 {
-		return dst
-	}
 	start, last := len(dst), byte(0)
 	for _, c := range s {
 		if !isLetter(c) || len(dst)-start == size {

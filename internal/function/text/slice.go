@@ -67,7 +67,11 @@ func bindSlice(unit kit.Unit, choose span) kit.Binder {
 		overload := kit.Text(func(dst []byte, args kit.Args, row int) []byte {
 			s := args[0].Bytes(row)
 			offset, length := choose(args, row)
-			start, end := bounds(unit.Count(s), offset, length)
+			size := unit.Count(s)
+			if unit == kit.Characters && size > 0 {
+				offset = max(offset, -size)
+			}
+			start, end := bounds(size, offset, length)
 			return append(dst, s[unit.Skip(s, start):unit.Skip(s, end)]...)
 		})
 		letters := "si"
@@ -82,6 +86,9 @@ func bindSlice(unit kit.Unit, choose span) kit.Binder {
 			constants[i] = argument.Constant
 		}
 		offset, length := choose(constants, 0)
+		if offset == 0 && call.Name == "substring" && constants[0] == nil {
+			return overload, fault.New(fault.ZeroArrayOrTupleIndex, "Offsets in strings start at 1")
+		}
 		overload.Monotonic = offset == 1 && length >= 0 && letters == "si"
 		overload.Kernel = func(a *column.Arena, args kit.Args, _ int) (*column.Vector, error) {
 			return sliceBytes(a, args[0].Flatten(a), offset, length), nil

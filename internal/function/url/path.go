@@ -33,7 +33,7 @@ func init() {
 	family.Add("URLHierarchy", "url", "Returns the URL cut after the host and after each further piece.", listing(hierarchy))
 	family.Add("URLPathHierarchy", "url", "Is URLHierarchy without the scheme and the host.", listing(func(out *column.Builder, url []byte) {
 		_, end := authority(url)
-		if len(scheme(url)) > 0 || end == 0 {
+		if len(scheme(url)) > 0 {
 			prefixes(out, url[end:], 0)
 		}
 	}))

@@ -61,12 +61,15 @@ func TestSkippedAndRepeatedTimes(t *testing.T) {
 	}{
 		{"Europe/Berlin", "2024-03-31 02:30:00", 1711845000},
 		{"Europe/Berlin", "2024-10-27 02:30:00", 1729989000},
-		{"America/Sao_Paulo", "2018-11-04 00:00:00", 1541300400},
+		{"America/Sao_Paulo", "2018-11-04 00:30:00", 1541298600},
 		{"Fixed/UTC+03:00:00", "1970-01-01 04:00:00", 3600},
 	} {
 		if p, _ := ParseDateTime([]byte(c.text), mustLoad(t, c.zone)); p.Seconds != c.want {
 			t.Errorf("%s in %s = %d, want %d", c.text, c.zone, p.Seconds, c.want)
 		}
+	}
+	if got := mustLoad(t, "America/Sao_Paulo").StartOfDay(Days(2018, 11, 4)); got != 1541300400 {
+		t.Errorf("a day without a midnight starts at %d", got)
 	}
 }
 

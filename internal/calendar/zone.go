@@ -131,8 +131,7 @@ func (z *Zone) Local(unix int64) int64 { return unix + z.Offset(unix) }
 func (z *Zone) Day(unix int64) int64 { return DayOf(z.Local(unix)) }
 
 // Unix returns the instant of local seconds. Where a change of offset repeats or skips the
-// time, it takes the earlier of the two readings, as ClickHouse does, except that a skipped
-// time never falls back into the day before.
+// time, it takes the earlier of the two readings, as ClickHouse does.
 func (z *Zone) Unix(local int64) int64 {
 	if z.first == nil {
 		return local - z.periods[0].offset
@@ -142,14 +141,15 @@ func (z *Zone) Unix(local int64) int64 {
 		return local - before
 	}
 	earlier, later := local-max(before, after), local-min(before, after)
-	switch {
-	case z.Local(earlier) == local:
-		return earlier
-	case z.Local(later) == local || z.Day(earlier) != DayOf(local):
+	if z.Local(earlier) != local && z.Local(later) == local {
 		return later
 	}
 	return earlier
 }
 
 // StartOfDay returns the first instant of a local date.
-func (z *Zone) StartOfDay(days int64) int64 { return z.Unix(days * SecondsPerDay) }
+func (z *Zone) StartOfDay(days int64) int64 {
+	midnight := days * SecondsPerDay
+	unix := z.Unix(midnight)
+	return unix + midnight - z.Local(unix) // a skipped midnight is at the end of the gap
+}

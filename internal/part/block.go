@@ -46,7 +46,8 @@ func (w *workspace) appendCount(n int) { w.out, w.largest = appendCount(w.out, n
 // The options are fixed, so neither can fail.
 var (
 	zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
-		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20), zstd.WithAllLitEntropyCompression(true))
+		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedBetterCompression), zstd.WithEncoderCRC(false),
+			zstd.WithWindowSize(1<<20), zstd.WithAllLitEntropyCompression(true))
 		return encoder
 	})
 	zstdDecoder = sync.OnceValue(func() *zstd.Decoder {
@@ -55,21 +56,37 @@ var (
 	})
 )
 
+// backoff spaces out the tries of something that keeps failing to pay.
+type backoff struct {
+	rest, pause int // turns to sit out, now and after the next failure
+}
+
+// rests spends a turn, and reports whether to sit it out.
+func (b *backoff) rests() bool {
+	b.rest = max(b.rest-1, -1)
+	return b.rest >= 0
+}
+
+func (b *backoff) record(paid bool) {
+	const longestPause = 16
+	if paid {
+		b.pause = 0
+	} else {
+		b.rest, b.pause = b.pause, min(2*b.pause+1, longestPause)
+	}
+}
+
 // compression decides, block by block, whether a stream's compression pays.
 type compression struct {
-	zstd        bool
-	rest, pause int // blocks to leave untried, now and after the next failure
+	zstd bool
+	backoff
 }
 
 // frame returns the workspace's block in its stored form, valid until the next.
 func (c *compression) frame(w *workspace, t *column.Type) []byte {
-	const smallest, longestPause = 64, 16
+	const smallest = 64
 	values := w.out[1:]
-	if len(values) < smallest {
-		return w.out
-	}
-	if c.rest > 0 {
-		c.rest--
+	if len(values) < smallest || c.rests() {
 		return w.out
 	}
 	// Packed numbers decode several times faster than they decompress, so they must shrink more.
@@ -79,11 +96,10 @@ func (c *compression) frame(w *workspace, t *column.Type) []byte {
 	} else if t.Width() > 0 && t.Width() <= 8 {
 		goal = len(values) * 2 / 3
 	}
-	if w.compress(values, c.zstd) && len(w.compressed) <= goal {
-		c.pause = 0
+	paid := w.compress(values, c.zstd) && len(w.compressed) <= goal
+	if c.record(paid); paid {
 		return w.compressed
 	}
-	c.rest, c.pause = c.pause, min(2*c.pause+1, longestPause)
 	return w.out
 }
 

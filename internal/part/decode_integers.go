@@ -18,27 +18,37 @@ func (d *decoder) packed(count int) simd.Packed {
 
 // selectIntegers returns some rows of a list, decoding only those if they are few.
 func selectIntegers[T simd.Unsigned](d *decoder, count int, rows []uint32, depth int) []T {
-	var all []T
-	if count > 0 && len(d.data) > 0 && d.data[0] == integersPacked {
-		d.byte()
-		p := d.packed(count)
-		if all = inPlace[T](p); all == nil && rows != nil && len(rows) <= count/8 {
-			values := column.Alloc[T](d.arena, len(rows))
-			simd.UnpackRows(values, p, rows)
-			return values
-		} else if all == nil {
-			all = column.Alloc[T](d.arena, count)
-			unpack(all, p)
-		}
-	} else {
-		all = column.Alloc[T](d.arena, count)
-		decodeIntegers(d, all, depth)
+	if count == 0 || len(d.data) == 0 || d.data[0] != integersPacked {
+		return pick(d.arena, count, rows, func(all []T) { decodeIntegers(d, all, depth) })
+	}
+	d.byte()
+	p := d.packed(count)
+	if rows != nil && (len(rows) <= count/8 || p.Width > 32) {
+		values := column.Alloc[T](d.arena, len(rows))
+		simd.UnpackRows(values, p, rows)
+		return values
 	}
 	if rows == nil {
-		return all
+		if all := inPlace[T](p); all != nil {
+			return all
+		}
 	}
-	column.GatherValues(all, all, rows) // rows rise, so none is overwritten before it is read
-	return all[:len(rows)]
+	return pick(d.arena, count, rows, func(all []T) { unpack(all, p) })
+}
+
+// pick returns some rows of a list that decode produces. The rest go back to the arena, so that
+// the next column is decoded into memory that is already in the cache.
+func pick[T simd.Unsigned](a *column.Arena, count int, rows []uint32, decode func(all []T)) []T {
+	values := column.Alloc[T](a, selectedCount(count, rows))
+	defer a.Rewind(a.Mark())
+	if rows == nil {
+		decode(values)
+		return values
+	}
+	all := column.Alloc[T](a, count)
+	decode(all)
+	simd.Gather(values, all, rows)
+	return values
 }
 
 // inPlace returns a list whose numbers are as wide as a T in the block's own memory, or else nil.
@@ -98,7 +108,7 @@ func decodeIntegers[T simd.Unsigned](d *decoder, dst []T, depth int) {
 	default:
 		require(encoding == integersDictionary, "an encoding is unknown")
 		entries := selectIntegers[T](d, d.count(len(dst)), nil, depth)
-		column.GatherValues(dst, entries, d.codes(len(dst), nil, len(entries), depth))
+		simd.Gather(dst, entries, d.codes(len(dst), nil, len(entries), depth))
 	}
 }
 

@@ -27,6 +27,8 @@ func (w *workspace) code(v *column.Vector) coding {
 	switch {
 	case v.IsConstant():
 		return coding{entries: v.Base(), codes: column.AllocZeroed[int64](w.arena, v.Len())}
+	case v.IsFlat() && isOneString(v):
+		return w.code(v.Repeat(0, v.Len()))
 	case v.IsFlat():
 		return w.codeFlat(v, true)
 	}
@@ -53,6 +55,21 @@ func (w *workspace) code(v *column.Vector) coding {
 	}
 	c.codes = codes
 	return c
+}
+
+// isOneString reports whether a flat vector has rows, and they are all the same.
+func isOneString(v *column.Vector) bool {
+	offsets, data := v.Strings()
+	if v.Len() == 0 {
+		return false
+	}
+	size := offsets[1] - offsets[0]
+	for i, end := range offsets[1:] {
+		if end-offsets[i] != size {
+			return false
+		}
+	}
+	return repeats(data[offsets[0]:offsets[v.Len()]], int(size)) && repeats(v.Nulls(), 1)
 }
 
 func translate(codes, table []int64) {
@@ -128,10 +145,10 @@ const (
 // sharedDictionary is the dictionary that a stream's latest granules use. It only grows, so their
 // blocks can be written before it is.
 type sharedDictionary struct {
-	entries     *column.Builder // nil if none is open
-	hashes      []uint64
-	slots       []uint32 // 1 + a code
-	rest, pause int      // granules to leave untried, now and after the next failure
+	backoff
+	entries *column.Builder // nil if none is open
+	hashes  []uint64
+	slots   []uint32 // 1 + a code
 }
 
 // share appends a granule as codes into the stream's dictionary, if its values repeat enough across granules.
@@ -139,8 +156,7 @@ func (s *streamEncoder) share(w *workspace, c coding) bool {
 	// A dictionary this small is worth having whatever it saves.
 	const fewEntries = 1024
 	d := &s.shared
-	if d.rest > 0 {
-		d.rest--
+	if d.rests() {
 		return false
 	}
 	isLast := len(c.codes) < s.granuleRows

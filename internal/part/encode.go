@@ -23,9 +23,12 @@ func (s *streamEncoder) encodeGranule(w *workspace, v *column.Vector) (distinct 
 		distinct = w.vector(v)
 		return distinct, distinct.Size() * v.Len() / distinct.Len()
 	}
-	c := w.code(v)
-	if !s.share(w, c) {
+	c := coding{entries: v}
+	if v.IsFlat() && !repeatsAtOnce(v) && s.hashing.rests() {
 		w.strings(v, c)
+	} else {
+		c = w.code(v)
+		s.hashing.record(s.share(w, c) || w.strings(v, c))
 	}
 	if v.IsFlat() {
 		return c.entries, v.Size()
@@ -57,8 +60,8 @@ func repeats(data []byte, width int) bool {
 	return len(data) == 0 || bytes.Equal(data[width:], data[:len(data)-width])
 }
 
-// strings appends a vector of layout Bytes, with a dictionary of its own if that pays.
-func (w *workspace) strings(v *column.Vector, c coding) {
+// strings appends a vector of layout Bytes, with a dictionary of its own if that pays, and reports whether it did.
+func (w *workspace) strings(v *column.Vector, c coding) bool {
 	switch entries := c.entries.Len(); {
 	case c.isConstant():
 		w.appendByte(formConstant)
@@ -66,15 +69,21 @@ func (w *workspace) strings(v *column.Vector, c coding) {
 	case c.codes == nil:
 		w.appendByte(formFlat)
 		w.flat(c.entries)
+		return false
 	case entries > v.Len()*3/4:
 		w.appendByte(formFlat)
 		w.flat(v.Flatten(w.arena))
+		return false
 	default:
 		w.appendByte(formCoded)
 		w.entries(c.entries)
 		w.integers(c.codes, 0)
 	}
+	return true
 }
+
+// repeatsAtOnce reports whether a flat vector of strings starts with a run.
+func repeatsAtOnce(v *column.Vector) bool { return v.Len() > 2 && bytes.Equal(v.Bytes(0), v.Bytes(2)) }
 
 func (w *workspace) entries(v *column.Vector) {
 	w.appendCount(v.Len())

@@ -103,6 +103,7 @@ type streamEncoder struct {
 	granuleRows int
 	partial     *column.Builder // the rows of a granule that is not yet full
 	compression compression
+	hashing     backoff // of looking for strings that repeat
 	shared      sharedDictionary
 
 	marks      marks

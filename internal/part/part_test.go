@@ -217,7 +217,7 @@ func shapes(rows int) []shape {
 	return []shape{
 		{"constant", 0.1, integers(func(int) int64 { return 1e15 })},
 		{"series", 0.1, integers(func(row int) int64 { return 1e15 + 1000*int64(row) })},
-		{"runs", 0.5, integers(func(row int) int64 { return int64(row/300) * hashMultiplierSigned })},
+		{"runs", 0.5, integers(func(row int) int64 { return int64(row/300*(row/300)) * 7e12 })},
 		{"narrow", 13.1, generate(column.UInt32, rows, func(int) uint32 { return 1e9 + random.Uint32N(8000) })},
 		{"multiples", 10.1, integers(func(int) int64 { return 86400 * random.Int64N(1000) })},
 		{"clock with resets", 5, integers(func(int) int64 { clock = (clock + random.Int64N(14)) * (1 - oneIn(500)); return 1.7e9 + clock })},
@@ -232,8 +232,6 @@ func shapes(rows int) []shape {
 		})},
 	}
 }
-
-const hashMultiplierSigned = hashMultiplier - 1<<64
 
 func TestEachShapeFindsItsEncoding(t *testing.T) {
 	for _, s := range shapes(20 * DefaultGranuleRows) {

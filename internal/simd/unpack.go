@@ -1,6 +1,9 @@
 package simd
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"slices"
+)
 
 // Unsigned is an integer that packed values decode to.
 type Unsigned interface {
@@ -24,26 +27,33 @@ func PackedSize(count, width int) int { return (count*width + 7) / 8 }
 // AppendPacked appends each value less base, which must fit in width bits.
 func AppendPacked(dst []byte, values []int64, base int64, width int) []byte {
 	start, size := len(dst), PackedSize(len(values), width)
-	dst = append(dst, make([]byte, size+8)...)
-	out := dst[start:]
+	dst = slices.Grow(dst, size+8)
+	out := dst[start : start+size+8]
 	if width == 64 {
 		for i, value := range values {
 			binary.LittleEndian.PutUint64(out[8*i:], uint64(value-base))
 		}
 		return dst[:start+size]
 	}
+	// Each step stores a whole word and moves on by whole bytes, so nothing branches on the data.
 	var pending uint64
 	var held, at uint
-	for _, value := range values {
-		number := uint64(value - base)
+	put := func(number uint64, bits uint) {
 		pending |= number << (held & 63)
-		if held += uint(width); held >= 64 {
-			binary.LittleEndian.PutUint64(out[at:], pending)
-			at, held = at+8, held-64
-			pending = number >> ((uint(width) - held) & 63)
-		}
+		binary.LittleEndian.PutUint64(out[at:at+8], pending)
+		held += bits
+		pending, at, held = pending>>(held&56), at+held/8, held%8
 	}
-	binary.LittleEndian.PutUint64(out[at:], pending)
+	w := uint(width) & 63
+	for ; 4*w <= MaxPackedWidth && len(values) >= 4; values = values[4:] {
+		put(uint64((values[0]-base)|(values[1]-base)<<w|((values[2]-base)|(values[3]-base)<<w)<<(2*w&63)), 4*w)
+	}
+	for ; 2*w <= MaxPackedWidth && len(values) >= 2; values = values[2:] {
+		put(uint64((values[0]-base)|(values[1]-base)<<w), 2*w)
+	}
+	for _, value := range values {
+		put(uint64(value-base), w)
+	}
 	return dst[:start+size]
 }
 

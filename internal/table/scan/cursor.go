@@ -1,30 +1,29 @@
 package scan
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/binary"
 	"io"
 	"slices"
 	"time"
 
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/expr"
+	"github.com/eskerdb/esker/internal/simd"
 	"github.com/eskerdb/esker/internal/table/ranges"
 )
 
 // cursor reads granules for one goroutine.
 type cursor struct {
 	*Scan
-	written []*condition // the filter, as written
-	ranked  []*condition // the same, best first
+	written []*condition     // the filter, as written
+	ranked  []*condition     // the same, best first
 	none    []*column.Vector // the columns of an empty batch
 
 	// The granule being read:
 	arena *column.Arena
 	plan  *partPlan
 	span  span             // the rows in hand
-	mask  []uint8          // which of those survive so far; nil if all do
+	mask  rowSet           // which of those survive so far; nil if all do
 	held  []*column.Vector // the columns read so far, for the rows in hand
 }
 
@@ -100,7 +99,7 @@ func (c *cursor) filter(granule int) error {
 // apply runs conditions in turn. Unless it is strict, they also see rows that are already out.
 func (c *cursor) apply(granule int, conditions []*condition, strict bool) error {
 	c.span, c.held = c.plan.span(granule), make([]*column.Vector, len(c.node.Columns))
-	c.mask = visible(c.arena, c.plan.hidden, c.span)
+	c.mask = c.plan.visible(c.arena, c.span)
 	alive := c.countAlive()
 	for _, condition := range conditions {
 		if c.plan.verdicts[condition.position][granule] == ranges.True {
@@ -128,7 +127,7 @@ func (c *cursor) countAlive() int {
 	if c.mask == nil {
 		return c.span.count()
 	}
-	return bytes.Count(c.mask, []byte{1})
+	return simd.CountOnes(c.mask)
 }
 
 func (c *cursor) evaluate(condition *condition) error {
@@ -141,7 +140,14 @@ func (c *cursor) evaluate(condition *condition) error {
 	if err != nil {
 		return err
 	}
-	c.mask = intersect(values[0].Truth(c.arena), c.mask)
+	if c.mask == nil {
+		c.mask = allRows(c.arena, c.span.count())
+	}
+	if v := values[0]; v.IsFlat() && v.Type.Width() == 1 && v.Nulls() == nil {
+		simd.KeepNonZero(c.mask, v.Raw())
+	} else {
+		simd.KeepNonZero(c.mask, v.Truth(c.arena))
+	}
 	return nil
 }
 
@@ -169,13 +175,11 @@ func valueBytes(v *column.Vector) int {
 
 // narrow makes the survivors the rows in hand.
 func (c *cursor) narrow() {
-	if c.mask == nil {
+	mask, alive := c.mask, c.countAlive()
+	if c.mask = nil; alive == c.span.count() {
 		return
 	}
-	kept := column.Selected(c.arena, c.mask)
-	if c.mask = nil; len(kept) == c.span.count() {
-		return
-	}
+	kept := simd.ListOnes(column.Alloc[uint32](c.arena, alive+simd.ListRoom), mask)
 	c.held = column.Batch{Columns: c.held, Rows: c.span.count()}.Filter(c.arena, kept).Columns
 	if c.span.rows != nil {
 		column.GatherValues(kept, c.span.rows, kept)
@@ -199,16 +203,4 @@ func (c *cursor) finish() (column.Batch, error) {
 		}
 	}
 	return column.Batch{Columns: c.held, Rows: c.span.count()}, nil
-}
-
-// intersect clears mask wherever other is clear, and returns it. A nil other is all ones.
-func intersect(mask, other []uint8) []uint8 {
-	rest := mask
-	for ; len(other) >= 8; rest, other = rest[8:], other[8:] {
-		binary.LittleEndian.PutUint64(rest, binary.LittleEndian.Uint64(rest)&binary.LittleEndian.Uint64(other))
-	}
-	for i, one := range other {
-		rest[i] &= one
-	}
-	return mask
 }

@@ -2,7 +2,10 @@ package scan
 
 import (
 	"context"
+	"math"
+	"runtime"
 	"sync"
+	"weak"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -38,25 +41,62 @@ func countHidden(hidden *roaring.Bitmap, rows span) int {
 	return int(hidden.CardinalityInRange(uint64(rows.first), uint64(rows.first+rows.size)))
 }
 
-// visible returns a byte for each row of a granule, 0 if it is hidden, or nil if none is.
-func visible(a *column.Arena, hidden *roaring.Bitmap, rows span) []uint8 {
+// rowSet has a bit for each of some rows, and zeros after the last.
+type rowSet = []uint64
+
+func allRows(a *column.Arena, count int) rowSet {
+	set := column.Alloc[uint64](a, (count+63)/64)
+	for i := range set {
+		set[i] = math.MaxUint64
+	}
+	if count%64 != 0 {
+		set[len(set)-1] >>= 64 - count%64
+	}
+	return set
+}
+
+// visible returns the rows of a granule that are not hidden, or perhaps nil if none is.
+func (p *partPlan) visible(a *column.Arena, rows span) rowSet {
 	first, end := uint64(rows.first), uint64(rows.first+rows.size)
-	if hidden.IsEmpty() || !hidden.IntersectsWithInterval(first, end) {
+	if p.denseHidden == nil && (p.hidden.IsEmpty() || !p.hidden.IntersectsWithInterval(first, end)) {
 		return nil
 	}
-	mask := column.Alloc[uint8](a, rows.size)
-	mask[0] = 1
-	for done := 1; done < len(mask); done *= 2 {
-		copy(mask[done:], mask[:done])
+	set := allRows(a, rows.size)
+	if p.denseHidden != nil {
+		words, shift := p.denseHidden[min(rows.first/64, len(p.denseHidden)):], first%64
+		for i := range set[:min(len(set), len(words))] {
+			if set[i] &^= words[i] >> shift; i+1 < len(words) {
+				set[i] &^= words[i+1] << (64 - shift)
+			}
+		}
+		return set
 	}
 	var iterator roaring.IntIterator
-	iterator.Initialize(hidden)
+	iterator.Initialize(p.hidden)
 	for iterator.AdvanceIfNeeded(uint32(first)); iterator.HasNext(); {
 		row := uint64(iterator.Next())
 		if row >= end {
 			break
 		}
-		mask[row-first] = 0
+		set[(row-first)/64] &^= 1 << ((row - first) % 64)
 	}
-	return mask
+	return set
+}
+
+// denseForms maps a weak pointer to a bitmap to its bits, for as long as the bitmap is cached or in use.
+var denseForms sync.Map
+
+// denseForm returns a bitmap's bits, or nil if it is so sparse that walking it is as quick.
+func denseForm(bitmap *roaring.Bitmap, rows uint64) rowSet {
+	if bitmap.GetCardinality() <= rows/128 {
+		return nil
+	}
+	key := weak.Make(bitmap)
+	dense, ok := denseForms.Load(key)
+	if !ok {
+		if dense, ok = denseForms.LoadOrStore(key, bitmap.ToDense()); !ok {
+			runtime.AddCleanup(bitmap, func(key weak.Pointer[roaring.Bitmap]) { denseForms.Delete(key) }, key)
+		}
+	}
+	return dense.(rowSet)
 }

@@ -21,6 +21,7 @@ type partPlan struct {
 	opened      []partColumn // for each of the scan's columns
 	granuleRows int
 	hidden      *roaring.Bitmap    // the rows that may not show
+	denseHidden rowSet             // the same, if they are many
 	verdicts    [][]ranges.Verdict // [condition][granule]
 	granules    []int32            // those to read
 	survivors   []int              // how many were left after their bounds, and after each probe
@@ -71,7 +72,8 @@ func (s *Scan) planPart(ctx context.Context, position int, whole []ranges.Verdic
 	if err = cmp.Or(err, hiddenErr); err != nil {
 		return nil, err
 	}
-	if p.hidden = bitmap; !bitmap.IsEmpty() {
+	if p.hidden = bitmap; !bitmap.IsEmpty() && len(p.granules) > 0 {
+		p.denseHidden = denseForm(bitmap, p.Rows)
 		p.granules = slices.DeleteFunc(p.granules, func(granule int32) bool {
 			rows := p.span(int(granule))
 			return bitmap.Contains(uint32(rows.first)) && countHidden(bitmap, rows) == rows.size

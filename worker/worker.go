@@ -5,6 +5,7 @@ package worker
 import (
 	"context"
 	"runtime"
+	"sync/atomic"
 
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/internal/exec"
@@ -12,7 +13,9 @@ import (
 	_ "github.com/eskerdb/esker/internal/function/all" // plans call functions by name
 	"github.com/eskerdb/esker/internal/job"
 	"github.com/eskerdb/esker/internal/memory"
+	"github.com/eskerdb/esker/internal/part"
 	"github.com/eskerdb/esker/internal/settings"
+	"github.com/eskerdb/esker/internal/table/scan"
 	"github.com/eskerdb/esker/storage"
 )
 
@@ -30,10 +33,19 @@ type Config struct {
 // Worker runs jobs, any number at once.
 type Worker struct {
 	config Config
+	store  *scan.Store
+	// foreground counts the running jobs that someone waits for.
+	foreground atomic.Int64
 }
 
+// readerCacheBytes bounds the footers, dictionaries and indexes of the parts that are kept open.
+const readerCacheBytes = 256 << 20
+
 // New returns a worker.
-func New(config Config) *Worker { return &Worker{config: config} }
+func New(config Config) *Worker {
+	store := &scan.Store{Hot: config.Hot, Cold: config.Cold, Bitmaps: config.Catalog.Bitmaps(), Readers: part.NewCache(readerCacheBytes)}
+	return &Worker{config: config, store: store}
+}
 
 // task is a job being run.
 type task struct {
@@ -47,6 +59,10 @@ type task struct {
 // Run runs one job. A panic fails only that job.
 func (w *Worker) Run(ctx context.Context, j *job.Job, streams job.Streams) (_ *job.Result, err error) {
 	defer fault.Recover(&err)
+	if j.Merge == nil || !j.Merge.Background {
+		w.foreground.Add(1)
+		defer w.foreground.Add(-1)
+	}
 	limit := settings.MaxMemoryUsage
 	t := &task{Worker: w, job: j, streams: streams, budget: memory.NewBudget(w.config.Memory, limit.Name(), limit.Get(j.Session.Settings))}
 	defer func() {
@@ -63,6 +79,16 @@ func (t *task) run(ctx context.Context) (*job.Result, error) {
 	switch j := t.job; {
 	case j.Query != nil:
 		return &job.Result{}, t.runtime().Run(ctx, j.Query.Plan.Root, t.streams.Rows)
+	case j.Insert != nil:
+		return t.insert(ctx, j.Insert)
+	case j.Resolve != nil:
+		return t.resolve(ctx, j.Resolve)
+	case j.Delete != nil:
+		return t.delete(ctx, j.Delete)
+	case j.Merge != nil:
+		return t.merge(ctx, j.Merge)
+	case j.Check != nil:
+		return t.check(ctx, j.Check)
 	default:
 		return nil, fault.New(fault.NotImplemented, "This worker does not know the kind of job that it was sent; is it older than the coordinator?")
 	}

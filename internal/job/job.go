@@ -9,9 +9,11 @@ import (
 	"context"
 	"io"
 
+	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/function"
 	"github.com/eskerdb/esker/internal/plan"
+	"github.com/eskerdb/esker/internal/table/compact"
 )
 
 // Runner runs jobs, any number at once.
@@ -27,7 +29,12 @@ type Job struct {
 	// Affinity is the same for jobs that read the same objects, so that they find a warm cache.
 	Affinity uint64
 
-	Query *Query
+	Query   *Query
+	Insert  *Insert
+	Resolve *Resolve
+	Delete  *Delete
+	Merge   *Merge
+	Check   *Check
 }
 
 // Streams is what flows between a coordinator and a worker while a job runs.
@@ -41,7 +48,13 @@ type Streams struct {
 }
 
 // Result is what a finished job returns. The field that matches the job's is set, if it has one.
-type Result struct{}
+type Result struct {
+	// Writes is the proposed change to each table.
+	Writes []*catalog.Write
+	// Inserted has an element for each input of an [Insert].
+	Inserted []Inserted
+	Merged   *compact.Merged
+}
 
 // Query runs a plan, or one share of a fragment, and streams its rows.
 type Query struct {

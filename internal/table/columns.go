@@ -67,6 +67,9 @@ func (s *Schema) addColumn(declared catalog.Column) (err error) {
 	if _, taken := s.positions[declared.Name]; taken {
 		return fault.New(fault.IllegalColumn, "There are two columns named %s", declared.Name)
 	}
+	if declared.Name == scan.LocatorColumn {
+		return fault.New(fault.IllegalColumn, "The column name %s is reserved", declared.Name)
+	}
 	c := Column{ID: declared.ID, Name: declared.Name, Kind: sql.DefaultKind(declared.DefaultKind), Hidden: declared.Hidden}
 	if c.Type, err = column.ParseType(declared.Type); err == nil && declared.Default != "" {
 		c.Default, err = sql.ParseExpression(declared.Default)

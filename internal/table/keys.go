@@ -205,3 +205,12 @@ func storesAlike(old, next *column.Type) bool {
 	}
 	return old.Plain().Equal(next.Plain())
 }
+
+// EncodeKey returns, for each row, the bytes that stand for it under a key, given the key's values.
+func EncodeKey(a *column.Arena, key []*expr.Expr, values []*column.Vector, rows int) *column.Vector {
+	typed := make([]*column.Vector, len(key))
+	for i, e := range key {
+		typed[i] = values[i].WithType(e.Type) // the bytes depend on whether the type is Nullable
+	}
+	return column.EncodeKeys(a, typed, rows)
+}

@@ -181,12 +181,30 @@ func (s *Schema) partitionValue(given *column.Vector, t *column.Type) (*column.V
 	return values[0], nil
 }
 
-// Of returns the table's parts that the selection names.
-func (s Selection) Of(t *catalog.Table) (parts []*catalog.Part) {
-	for _, p := range t.Parts() {
+// Of returns the table's parts that the selection names, in a new slice. A part that it names must exist.
+func (s Selection) Of(t *catalog.Table) ([]*catalog.Part, error) {
+	parts := s.Among(t.Parts())
+	if s.Part != "" && len(parts) == 0 {
+		return nil, fault.New(fault.NoSuchDataPart, "Table %s has no part %s", t.Name, s.Part)
+	}
+	return parts, nil
+}
+
+// Among returns those of some parts that the selection names, in a new slice.
+func (s Selection) Among(parts []*catalog.Part) (named []*catalog.Part) {
+	for _, p := range parts {
 		if (s.Partition == "" || s.Partition == p.Partition) && (s.Part == "" || s.Part == p.Name()) {
-			parts = append(parts, p)
+			named = append(named, p)
 		}
 	}
-	return parts
+	return named
+}
+
+// IDs returns the ids of some parts.
+func IDs(parts []*catalog.Part) []catalog.PartID {
+	ids := make([]catalog.PartID, len(parts))
+	for i, p := range parts {
+		ids[i] = p.ID
+	}
+	return ids
 }

@@ -108,6 +108,17 @@ func Find(snapshot *catalog.Snapshot, id catalog.TableID) (*catalog.Table, *Sche
 	return t, s, err
 }
 
+// FindDefined is [Find] for a table that a transaction may be creating or altering. Such a table has no parts.
+func FindDefined(snapshot *catalog.Snapshot, changes []catalog.TableChange, id catalog.TableID) (*catalog.Table, *Schema, error) {
+	for _, change := range slices.Backward(changes) {
+		if change.Table == id && change.Definition != nil {
+			s, err := Compile(change.Definition)
+			return &catalog.Table{ID: id, Name: change.Name, Definition: change.Definition}, s, err
+		}
+	}
+	return Find(snapshot, id)
+}
+
 // Bind binds an expression over the table's columns, with ALIAS columns expanded.
 func (s *Schema) Bind(session *function.Session, e sql.Expr) (*expr.Expr, error) {
 	return (&bind.Binder{Session: session}).ExpressionOver(e, s.visible)
@@ -240,4 +251,13 @@ func (s *Schema) StoredTypes() []*column.Type {
 		types[i] = s.Columns[i].Type
 	}
 	return types
+}
+
+// StoredPositions returns the positions of the stored columns: 0, 1, 2…
+func (s *Schema) StoredPositions() []int {
+	positions := make([]int, s.Stored)
+	for i := range positions {
+		positions[i] = i
+	}
+	return positions
 }

@@ -1,0 +1,133 @@
+package write
+
+import (
+	"context"
+	"slices"
+
+	"github.com/eskerdb/esker/catalog"
+	"github.com/eskerdb/esker/coordinator/internal/merge"
+	"github.com/eskerdb/esker/internal/expr"
+	"github.com/eskerdb/esker/internal/fault"
+	"github.com/eskerdb/esker/internal/job"
+	"github.com/eskerdb/esker/internal/sql"
+	"github.com/eskerdb/esker/internal/table"
+)
+
+// Optimize merges the selected parts of each partition into one. With final it also rewrites a
+// partition's only part, unless that is a merge's output and has no deleted row.
+func (w *Writer) Optimize(ctx context.Context, statement Statement, id catalog.TableID, selection table.Selection, final bool) (uint64, error) {
+	t, schema, err := table.Find(statement.Snapshot, id)
+	if err != nil {
+		return 0, err
+	}
+	if schema.Engine.Folds() {
+		return 0, fault.New(fault.NotImplemented, "OPTIMIZE is not implemented for engine %s", t.Engine)
+	}
+	// Rows written after the statement began are left alone, or it might never end.
+	var newest uint64
+	for _, p := range t.Parts() {
+		newest = max(newest, p.MaxOrder)
+	}
+	return w.merge(ctx, statement, merge.Request{Table: id}, func(t *catalog.Table, _ bool) (groups [][]*catalog.Part, _ error) {
+		parts, err := selection.Of(t)
+		for _, group := range merge.Whole(slices.DeleteFunc(parts, func(p *catalog.Part) bool { return p.MinOrder > newest })) {
+			stale := final && group[0].Added <= statement.Snapshot.Commit && (group[0].Level == 0 || group[0].Mask.DeletedRows > 0)
+			if len(group) > 1 || stale {
+				groups = append(groups, group)
+			}
+		}
+		return groups, err
+	})
+}
+
+// Rewrite asks for parts to be written again, each by itself: without their deleted rows, and with
+// all the columns and indexes that the table has now.
+type Rewrite struct {
+	Table  catalog.TableID
+	Within table.Selection
+	// OnlyDeleted leaves the parts alone that have no deleted row, as APPLY DELETED MASK does.
+	OnlyDeleted bool
+	// Materialize names the columns of MATERIALIZE COLUMN. Those that are MATERIALIZED are computed anew.
+	Materialize []string
+}
+
+// Rewrite rewrites parts in one commit.
+func (w *Writer) Rewrite(ctx context.Context, statement Statement, request Rewrite) (uint64, error) {
+	_, schema, err := table.Find(statement.Snapshot, request.Table)
+	if err != nil {
+		return 0, err
+	}
+	recompute, err := recomputed(schema, request.Materialize)
+	if err != nil {
+		return 0, err
+	}
+	return w.merge(ctx, statement, merge.Request{Table: request.Table, Recompute: recompute}, func(t *catalog.Table, committed bool) (groups [][]*catalog.Part, _ error) {
+		if committed {
+			return nil, nil
+		}
+		parts, err := request.Within.Of(t)
+		for _, p := range parts {
+			if !request.OnlyDeleted || p.Mask.DeletedRows > 0 {
+				groups = append(groups, []*catalog.Part{p})
+			}
+		}
+		return groups, err
+	})
+}
+
+func recomputed(schema *table.Schema, names []string) (recompute []string, _ error) {
+	keys := expr.Columns(slices.Concat(schema.PartitionKey, schema.SortKey, schema.UniqueKey, []*expr.Expr{schema.Version, schema.IsDeleted})...)
+	for _, name := range names {
+		position, err := schema.Position(name)
+		switch {
+		case err != nil:
+			return nil, err
+		case position >= schema.Stored || schema.Columns[position].Default == nil:
+			return nil, fault.New(fault.BadArguments, "Cannot materialize column %s, which is neither DEFAULT nor MATERIALIZED", name)
+		case slices.Contains(keys, position):
+			return nil, fault.New(fault.CannotUpdateColumn, "Cannot materialize column %s, which a key of the table uses", name)
+		case schema.Columns[position].Kind == sql.MaterializedColumn:
+			recompute = append(recompute, name)
+		}
+	}
+	return recompute, nil
+}
+
+// merge commits the merges that choose asks for, until it asks for none. It is told whether any has been committed.
+func (w *Writer) merge(ctx context.Context, statement Statement, request merge.Request,
+	choose func(t *catalog.Table, committed bool) ([][]*catalog.Part, error),
+) (uint64, error) {
+	defer w.Merges.Hold(request.Table)()
+	request.Session, request.Progress = statement.Session, statement.Progress
+	for committed := false; ; {
+		request.Snapshot = w.catalog.Current()
+		t, _, err := table.Find(request.Snapshot, request.Table)
+		if err != nil {
+			return 0, err
+		}
+		if request.Groups, err = choose(t, committed); err != nil || len(request.Groups) == 0 {
+			return request.Snapshot.Commit, err
+		}
+		done, err := w.Merges.Run(ctx, request)
+		if err != nil {
+			return 0, err
+		}
+		committed = committed || done
+	}
+}
+
+// Check reads the selected parts back, and returns the first damage that it finds.
+func (w *Writer) Check(ctx context.Context, statement Statement, id catalog.TableID, selection table.Selection) (uint64, error) {
+	t, _, err := table.Find(statement.Snapshot, id)
+	if err != nil {
+		return 0, err
+	}
+	parts, err := selection.Of(t)
+	if err != nil {
+		return 0, err
+	}
+	j := statement.job(statement.Snapshot, id)
+	j.Check = &job.Check{Target: job.Target{Table: id}, Parts: table.IDs(parts)}
+	_, err = w.workers.Run(ctx, j, job.Streams{Progress: statement.Progress})
+	return statement.Snapshot.Commit, err
+}

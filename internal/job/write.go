@@ -1,0 +1,104 @@
+package job
+
+import (
+	"github.com/eskerdb/esker/catalog"
+	"github.com/eskerdb/esker/internal/fault"
+	"github.com/eskerdb/esker/internal/function"
+	"github.com/eskerdb/esker/internal/table/compact"
+)
+
+// Target names the table that a job proposes a change to.
+type Target struct {
+	Table catalog.TableID
+	// First is the snapshot that the keys of new objects carry.
+	First uint64
+	// Defined holds the changes of definition that the job's transaction makes before it writes.
+	Defined []catalog.TableChange
+}
+
+// Insert stages rows: it writes parts, and returns [Result.Writes] that only add them.
+type Insert struct {
+	Target
+	// Inputs are in the order of their rows. If there are several, each succeeds or fails alone.
+	Inputs []Input
+}
+
+// Input is the rows of one INSERT: data in a Format, the result of a Select, or Parts.
+type Input struct {
+	Session function.Session
+	// Columns is the statement's list, which may be empty.
+	Columns []string
+
+	Format string
+	// Data holds the whole of a small body. If it is nil, the data is the job's [Streams.Body].
+	Data []byte
+	// Parameters are the statement's, for expressions in Values.
+	Parameters map[string]string
+
+	Select *Plan
+	// Parts were staged for the table before its definition changed.
+	Parts []catalog.Part
+}
+
+// Inserted is what became of an [Input].
+type Inserted struct {
+	Rows, Bytes int64
+	// Failure is set if the input was left out.
+	Failure *fault.Error
+}
+
+// Resolve compares staged parts with those of keyed tables, and returns [Result.Writes] that
+// delete the rows that lose.
+type Resolve struct {
+	Target
+	Staged []*catalog.Write
+	// Earlier, if set, is what an attempt that was sent back found. Only that and newer parts are searched.
+	Earlier *Found
+}
+
+// Found lists the parts in which an attempt found rows, at a snapshot.
+type Found struct {
+	Snapshot uint64
+	Parts    []catalog.PartID
+}
+
+// Among returns those of a table's parts that must be searched again: all, if f is nil.
+func (f *Found) Among(t *catalog.Table) (parts []*catalog.Part) {
+	if f == nil {
+		return t.Parts()
+	}
+	for p := range t.PartsSince(f.Snapshot) {
+		parts = append(parts, p)
+	}
+	for _, id := range f.Parts {
+		if p := t.Part(id); p != nil {
+			parts = append(parts, p)
+		}
+	}
+	return parts
+}
+
+// Delete returns [Result.Writes] that delete the rows that a scan finds. The scan's relation lists
+// the parts to search, and its first column is the locator.
+type Delete struct {
+	Target
+	Search Plan
+}
+
+// Merge writes one part in place of some, and returns [Result.Merged].
+type Merge struct {
+	Target
+	Inputs []catalog.PartID
+	// Recompute names the columns that take their defaults anew.
+	Recompute []string
+	// Background makes the merge give way to other jobs.
+	Background bool
+	// Written, if set, is the output of an earlier attempt, which needs only the deletes since.
+	Written *compact.Merged
+}
+
+// Check verifies some parts of a table, and fails if they are damaged.
+type Check struct {
+	Target
+	Parts []catalog.PartID
+}

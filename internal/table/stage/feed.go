@@ -1,0 +1,244 @@
+package stage
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/eskerdb/esker/internal/cast"
+	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/exec"
+	"github.com/eskerdb/esker/internal/expr"
+	"github.com/eskerdb/esker/internal/fault"
+	"github.com/eskerdb/esker/internal/function"
+	"github.com/eskerdb/esker/internal/settings"
+	"github.com/eskerdb/esker/internal/table"
+	"github.com/eskerdb/esker/internal/textcodec"
+)
+
+var nullAsDefault = settings.Bool("insert_null_as_default", true,
+	"Let INSERT SELECT give a column's default for a NULL, if the column is not Nullable.")
+
+// Input describes the batches that a [Feed] takes.
+type Input struct {
+	// Columns holds the position in the table of each of a batch's first columns, and Types their types there.
+	Columns []int
+	Types   []*column.Type
+	// Masked lists, by their place in the batch, the columns that have a mask of omitted values.
+	// The masks follow in this order.
+	Masked []int
+}
+
+// Feed makes one input's rows whole, on all the threads of a plan, and hands them to a sink in order.
+type Feed struct {
+	// Rows and Bytes count what the sink has been given.
+	Rows, Bytes int64
+
+	sink     *Sink
+	input    Input
+	casts    []cast.Converter // for each input column; nil where its type fits
+	defaults []filling
+	checks   []table.Constraint
+	threads  []*feedThread
+}
+
+// filling gives a column the values that the input does not.
+type filling struct {
+	position int
+	value    *expr.Expr
+	// given is the input's column, or -1 if it has none. Of a given one, only the rows are filled that
+	// the batch's column mask marks, or with a mask of -1, that are NULL.
+	given, mask int
+}
+
+// feedThread holds what only one thread may use.
+type feedThread struct {
+	defaults, checks []*expr.Evaluator
+	keys             *expr.Evaluator
+}
+
+// NewFeed returns a feed of the sink. One feed at a time may be in use.
+func (s *Sink) NewFeed(session *function.Session, input Input) (_ *Feed, err error) {
+	f := &Feed{sink: s, input: input, casts: make([]cast.Converter, len(input.Columns)), threads: make([]*feedThread, s.Threads)}
+	if len(input.Types) != len(input.Columns) {
+		return nil, fault.New(fault.NumberOfColumnsDoesntMatch, "The SELECT gives %d columns, and the INSERT into %s takes %d",
+			len(input.Types), s.Name, len(input.Columns))
+	}
+	newCast := cast.New
+	if nullAsDefault.Get(session.Settings) {
+		newCast = cast.NewForInsert
+	}
+	for i, position := range input.Columns {
+		if c := &s.Schema.Columns[position]; !c.Type.Equal(input.Types[i]) {
+			if f.casts[i], err = newCast(input.Types[i], c.Type, session.Settings); err != nil {
+				return nil, fmt.Errorf("column %s: %w", c.Name, err)
+			}
+		}
+	}
+	if f.checks, err = s.Schema.Checks(session); err != nil {
+		return nil, err
+	}
+	return f, f.planDefaults(session)
+}
+
+func (f *Feed) planDefaults(session *function.Session) error {
+	schema := f.sink.Schema
+	order, err := schema.DefaultOrder(schema.StoredPositions())
+	if err != nil {
+		return err
+	}
+	for _, position := range order {
+		c, fill := &schema.Columns[position], filling{position: position, given: slices.Index(f.input.Columns, position), mask: -1}
+		if at := slices.Index(f.input.Masked, fill.given); at >= 0 {
+			fill.mask = len(f.input.Columns) + at
+		}
+		omits := fill.given < 0 || fill.mask >= 0 || f.input.Types[fill.given].Nullable && !c.Type.Nullable
+		if !omits || fill.given >= 0 && c.Default == nil {
+			continue
+		}
+		if fill.value, err = schema.Default(session, position); err != nil {
+			return err
+		}
+		if fill.value == nil {
+			fill.value = expr.Constant(column.Default(c.Type, 1))
+		}
+		f.defaults = append(f.defaults, fill)
+	}
+	return nil
+}
+
+func (f *Feed) thread(id int) *feedThread {
+	if f.threads[id] == nil {
+		t := &feedThread{keys: expr.NewEvaluator(f.sink.layout.keys...)}
+		for _, fill := range f.defaults {
+			t.defaults = append(t.defaults, expr.NewEvaluator(fill.value))
+		}
+		for _, constraint := range f.checks {
+			t.checks = append(t.checks, expr.NewEvaluator(constraint.Check))
+		}
+		f.threads[id] = t
+	}
+	return f.threads[id]
+}
+
+// Consume is an [exec.Consumer].
+func (f *Feed) Consume(t *exec.Thread, given column.Batch) error {
+	thread := f.thread(t.ID)
+	rows, err := f.complete(t.Arena, thread, given)
+	if err != nil {
+		return err
+	}
+	refusal, err := f.check(t.Arena, thread, rows)
+	var extended column.Batch
+	if err == nil && refusal == nil {
+		extended, err = f.sink.layout.extend(t.Arena, thread.keys, rows)
+	}
+	if err != nil {
+		return err
+	}
+	if err := t.AwaitTurn(); err != nil {
+		return err
+	}
+	if refusal != nil {
+		return refusal(f.Rows)
+	}
+	f.Rows, f.Bytes = f.Rows+int64(rows.Rows), f.Bytes+int64(rows.Size())
+	return f.sink.add(extended)
+}
+
+// complete returns the stored columns of a batch of the input.
+func (f *Feed) complete(a *column.Arena, thread *feedThread, given column.Batch) (_ column.Batch, err error) {
+	schema := f.sink.Schema
+	rows := column.Batch{Columns: make([]*column.Vector, len(schema.Columns)), Rows: given.Rows}
+	for i, position := range f.input.Columns {
+		values, c := given.Columns[i], &schema.Columns[position]
+		if convert := f.casts[i]; convert != nil {
+			if values.IsCoded() {
+				values = values.Flatten(a) // a dictionary may hold values that no row has, and that do not convert
+			}
+			if values, err = convert(a, values); err != nil {
+				return rows, fmt.Errorf("column %s: %w", c.Name, err)
+			}
+		}
+		rows.Columns[position] = values.WithType(c.Type)
+	}
+	for i, fill := range f.defaults {
+		if rows.Columns[fill.position], err = fill.run(a, thread.defaults[i], given, rows); err != nil {
+			return rows, fmt.Errorf("the default of column %s: %w", schema.Columns[fill.position].Name, err)
+		}
+	}
+	rows.Columns = rows.Columns[:schema.Stored]
+	return rows, nil
+}
+
+// run computes the default only for the rows that need it, as it may fail on others.
+func (fill filling) run(a *column.Arena, evaluator *expr.Evaluator, given, rows column.Batch) (*column.Vector, error) {
+	had, needing := rows.Columns[fill.position], rows
+	var omitted []uint32
+	if fill.given >= 0 {
+		if fill.mask >= 0 {
+			omitted = column.Selected(a, given.Columns[fill.mask].Truth(a))
+		} else {
+			omitted = column.Selected(a, column.AnyNull(a, given.Columns[fill.given]))
+		}
+		if len(omitted) == 0 {
+			return had, nil
+		}
+		needing = column.Batch{Columns: make([]*column.Vector, len(rows.Columns)), Rows: len(omitted)}
+		for _, position := range expr.Columns(fill.value) {
+			needing.Columns[position] = rows.Columns[position].Gather(a, omitted)
+		}
+	}
+	values, err := evaluator.Run(a, needing)
+	if err != nil {
+		return nil, err
+	}
+	if needing.Rows == rows.Rows {
+		return values[0].WithType(fill.value.Type), nil
+	}
+	places := column.Sequence(a, rows.Rows)
+	for i, row := range omitted {
+		places[row] = uint32(rows.Rows + i)
+	}
+	return column.Concat(a, had.Type, had, values[0]).Gather(a, places), nil
+}
+
+// refusal words the error about a row of a batch, given how many rows came before the batch.
+type refusal func(before int64) error
+
+// check returns the refusal of a row that the table may not hold, or nil if there is none.
+func (f *Feed) check(a *column.Arena, thread *feedThread, rows column.Batch) (refusal, error) {
+	for i, constraint := range f.checks {
+		values, err := thread.checks[i].Run(a, rows)
+		if err != nil {
+			return nil, fmt.Errorf("constraint %s: %w", constraint.Name, err)
+		}
+		if row := bytes.IndexByte(values[0].Truth(a), 0); row >= 0 {
+			return func(before int64) error {
+				return fault.New(fault.ViolatedConstraint, "Row %d violates the constraint %s of table %s: %s does not hold for %s",
+					before+int64(row)+1, constraint.Name, f.sink.Name, constraint.Text, f.show(rows, row, constraint.Check))
+			}, nil
+		}
+	}
+	if flag := f.sink.Schema.IsDeleted; flag != nil {
+		if row := slices.IndexFunc(rows.Columns[flag.Index].Flatten(a).Raw(), func(value byte) bool { return value > 1 }); row >= 0 {
+			return func(before int64) error {
+				return fault.New(fault.IncorrectData, "Row %d has %s, but that column takes only 0 or 1", before+int64(row)+1, f.show(rows, row, flag))
+			}, nil
+		}
+	}
+	return nil, nil
+}
+
+// show lists the values that an expression reads of a row.
+func (f *Feed) show(rows column.Batch, row int, e *expr.Expr) string {
+	var shown []string
+	for _, position := range expr.Columns(e) {
+		c := &f.sink.Schema.Columns[position]
+		values, at := rows.Columns[position].Resolve(row)
+		text := textcodec.NewPrinter(c.Type, textcodec.Quoted, textcodec.NewOptions(nil))(nil, values, at)
+		shown = append(shown, fmt.Sprintf("%s = %.100s", c.Name, text))
+	}
+	return strings.Join(shown, ", ")
+}

@@ -1,0 +1,110 @@
+package worker
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/eskerdb/esker/catalog"
+	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/exec"
+	"github.com/eskerdb/esker/internal/fault"
+	"github.com/eskerdb/esker/internal/format"
+	_ "github.com/eskerdb/esker/internal/format/all" // inserts name their formats
+	"github.com/eskerdb/esker/internal/job"
+	"github.com/eskerdb/esker/internal/plan"
+	"github.com/eskerdb/esker/internal/plan/bind"
+	"github.com/eskerdb/esker/internal/table/scan"
+	"github.com/eskerdb/esker/internal/table/stage"
+)
+
+func (t *task) insert(ctx context.Context, j *job.Insert) (*job.Result, error) {
+	_, target, err := t.target(j.Target)
+	if err != nil {
+		return nil, err
+	}
+	sink := stage.NewSink(ctx, target, t.job.Session.Settings)
+	defer sink.Close()
+	result := &job.Result{Inserted: make([]job.Inserted, len(j.Inputs))}
+	for i := range j.Inputs {
+		feed := func() error { return t.feed(ctx, sink, &j.Inputs[i], &result.Inserted[i]) }
+		if len(j.Inputs) == 1 {
+			if err := feed(); err != nil {
+				return nil, err
+			}
+		} else if err := sink.Attempt(feed); err != nil {
+			result.Inserted[i] = job.Inserted{Failure: &fault.Error{Code: fault.CodeOf(err), Message: err.Error()}}
+		}
+	}
+	result.Writes, err = sink.Finish()
+	return result, err
+}
+
+// feed passes one input's rows to the sink.
+func (t *task) feed(ctx context.Context, sink *stage.Sink, in *job.Input, counts *job.Inserted) (err error) {
+	defer fault.Recover(&err)
+	columns, err := sink.Schema.Inserted(in.Columns)
+	if err != nil {
+		return err
+	}
+	runtime, input := t.runtime(), stage.Input{Columns: columns}
+	var root plan.Node
+	switch {
+	case in.Select != nil:
+		root, input.Types = in.Select.Root, in.Select.Root.Types()
+	case in.Format != "":
+		root = t.planParsing(&runtime, sink, in, &input)
+	default:
+		root = t.planRereading(&runtime, sink, in, &input)
+	}
+	feed, err := sink.NewFeed(&in.Session, input)
+	if err != nil {
+		return err
+	}
+	err = runtime.RunParallel(ctx, root, feed.Consume)
+	counts.Rows, counts.Bytes = feed.Rows, feed.Bytes
+	return err
+}
+
+// planParsing returns the plan that reads an input's data, and readies the runtime for it.
+func (t *task) planParsing(runtime *exec.Runtime, sink *stage.Sink, in *job.Input, input *stage.Input) plan.Node {
+	for i, position := range input.Columns {
+		if sink.Schema.Columns[position].Default != nil {
+			input.Masked = append(input.Masked, i)
+		}
+	}
+	binder := &bind.Binder{Session: &in.Session, Parameters: in.Parameters}
+	options := format.ReadOptions{
+		Schema: sink.Schema.Fields(input.Columns), Settings: in.Session.Settings, Masked: input.Masked, Evaluate: binder.ConstantText,
+	}
+	input.Types = options.Schema.Types()
+	data := format.Input{Reader: t.streams.Body}
+	if in.Data != nil {
+		whole := bytes.NewReader(in.Data)
+		data, runtime.Threads = format.Input{Reader: whole, At: whole, Size: whole.Size()}, 1
+	}
+	runtime.Open = func(context.Context, *plan.Scan) (column.Source, error) {
+		f, err := format.Lookup(in.Format)
+		if err != nil {
+			return nil, err
+		}
+		return f.NewReader(data, options)
+	}
+	return plan.ScanAll(nil, options.BatchSchema())
+}
+
+// planRereading does the same for parts that were staged under an older definition.
+func (t *task) planRereading(runtime *exec.Runtime, sink *stage.Sink, in *job.Input, input *stage.Input) plan.Node {
+	input.Columns, input.Types = sink.Schema.StoredPositions(), sink.Schema.StoredTypes()
+	runtime.Open = func(ctx context.Context, node *plan.Scan) (column.Source, error) {
+		described, err := sink.Schema.Describe(sink.Name, &in.Session)
+		if err != nil {
+			return nil, err
+		}
+		parts := make([]*catalog.Part, len(in.Parts))
+		for i := range parts {
+			parts[i] = &in.Parts[i]
+		}
+		return scan.New(ctx, t.store, described, parts, node, scan.Options{Tombstones: true})
+	}
+	return sink.Schema.ScanOf(input.Columns)
+}

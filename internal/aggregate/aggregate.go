@@ -4,7 +4,7 @@
 // functions, and [ForColumn] gives the one that folds a column of states.
 //
 // To add a function, call register in its family's file. Those that decide a query's speed
-// implement store themselves; the others describe one group's state with rules.
+// implement store themselves; the others describe one group's state with a model, or build on keyed.
 package aggregate
 
 import (

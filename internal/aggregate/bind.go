@@ -2,14 +2,11 @@ package aggregate
 
 import (
 	"fmt"
-	"math"
 	"slices"
-	"strings"
 
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/textcodec"
 )
 
 const maxCombinators = 16
@@ -28,14 +25,14 @@ func Exists(name string) bool {
 // Bind resolves a function for its parameters, each one flat row, and its arguments' types.
 func Bind(name string, parameters []*column.Vector, arguments []*column.Type) (*Function, error) {
 	if !Exists(name) {
-		return nil, fault.New(fault.UnknownAggregateFunction, "Unknown aggregate function %s.%s",
+		return nil, fault.New(fault.UnknownAggregateFunction, "Unknown aggregate function %s%s",
 			name, fault.Suggest(name, slices.Values(Names())))
 	}
 	f, err := bind(name, parameters, arguments)
 	if err != nil {
 		return nil, err
 	}
-	f.New = func() Accumulator { return &accumulator{store: f.newStore(), name: f.Name} }
+	f.New = func() Accumulator { return &accumulator{store: f.newStore(), function: f} }
 	return f, nil
 }
 
@@ -81,9 +78,8 @@ func (d *Definition) resolve(c *call) (*Function, error) {
 		return nil, err
 	}
 	if f.form == "" {
-		f.form = d.Name + c.parameterText()
+		f.form = fmt.Sprint(d.Name, c.parameterText(), c.args)
 	}
-	f.form += fmt.Sprint(c.args)
 	f.Name, f.OrderSensitive = d.Name, d.ordered
 	return f, nil
 }
@@ -110,18 +106,6 @@ func (f *Function) with(result *column.Type, wrap func(inner store) store) *Func
 	return &outer
 }
 
-// parameterText returns the parameters as a type's name has them: in parentheses, if there are any.
-func (c *call) parameterText() string {
-	if len(c.parameters) == 0 {
-		return ""
-	}
-	texts := make([]string, len(c.parameters))
-	for i, p := range c.parameters {
-		texts[i] = string(textcodec.NewPrinter(p.Type, textcodec.Quoted, textcodec.NewOptions(nil))(nil, p, 0))
-	}
-	return "(" + strings.Join(texts, ", ") + ")"
-}
-
 // illegalType returns the error for an argument of the wrong type. Wanted is like "a number".
 func (c *call) illegalType(i int, wanted string) error {
 	return fault.New(fault.IllegalTypeOfArgument, "Illegal type %s of argument %d of aggregate function %s: it must be %s",
@@ -136,25 +120,6 @@ func (c *call) require(is func(*column.Type) bool, wanted string, from, to int) 
 		}
 	}
 	return nil
-}
-
-// integer returns a parameter that must be a whole number in a range, or the fallback if it was not given.
-func (c *call) integer(i int, fallback, least, most int64) (int64, error) {
-	if i >= len(c.parameters) {
-		return fallback, nil
-	}
-	p := c.parameters[i]
-	if !p.Type.IsInteger() || p.IsNull(0) {
-		return 0, fault.New(fault.BadArguments, "Parameter %d of aggregate function %s must be an integer", i+1, c.name)
-	}
-	n := p.Int64(0)
-	if p.Float64(0) >= math.MaxInt64 {
-		n = math.MaxInt64
-	}
-	if n < least || n > most {
-		return 0, fault.New(fault.BadArguments, "Parameter %d of aggregate function %s must be from %d to %d", i+1, c.name, least, most)
-	}
-	return n, nil
 }
 
 // unchanged returns the type of a result that is one of an argument's values.

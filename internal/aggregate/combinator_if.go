@@ -62,8 +62,6 @@ func bindOr(null bool) func(c *call, inner string) (*Function, error) {
 		if null && !result.Nullable && canBeNull(result) {
 			result = result.WithSimple("").WithNullable(true)
 		}
-		f = orEmpty(f, result)
-		f.form += " or empty"
-		return f, nil
+		return orEmpty(f, result), nil
 	}
 }

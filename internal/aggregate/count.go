@@ -11,7 +11,7 @@ func init() {
 	register(Definition{Name: "count", CaseInsensitive: true, Syntax: "[x]", nulls: defaultIfNone,
 		Summary: "Counts the rows, or those where x is not NULL.",
 		bind: func(*call) (*Function, error) {
-			return &Function{Result: column.UInt64, newStore: func() store { return new(counts) }}, nil
+			return &Function{Result: column.UInt64, form: "count", newStore: func() store { return new(counts) }}, nil
 		}})
 }
 

@@ -10,7 +10,7 @@ import (
 
 // bindSkippingNulls binds the function for arguments without Nullable, and keeps NULLs from it.
 func (d *Definition) bindSkippingNulls(c *call) (*Function, error) {
-	if slices.ContainsFunc(c.args, func(t *column.Type) bool { return t.Kind == column.KindNothing }) {
+	if slices.ContainsFunc(c.args, func(t *column.Type) bool { return t.Kind == column.KindNothing && t.Nullable }) {
 		return d.bindNothing(c), nil
 	}
 	if !slices.ContainsFunc(c.args, func(t *column.Type) bool { return t.Nullable }) {
@@ -39,7 +39,7 @@ func (d *Definition) bindNothing(c *call) *Function {
 	if d.nulls == defaultIfNone {
 		inner := call{name: c.name, parameters: c.parameters, args: slices.Repeat([]*column.Type{column.Nothing}, len(c.args))}
 		inner.declared = inner.args
-		if f, err := d.bind(&inner); err == nil {
+		if f, err := d.bind(&inner); err == nil && f.Result == column.UInt64 {
 			result = f.Result
 		}
 	}
@@ -108,7 +108,11 @@ func both(a *column.Arena, x, y []uint8) []uint8 {
 
 // orEmpty makes a function give the result type's default, perhaps NULL, for a group without rows.
 func orEmpty(f *Function, result *column.Type) *Function {
-	return f.with(result, func(s store) store { return &emptiness{store: s, result: result} })
+	f = f.with(result, func(s store) store { return &emptiness{store: s, result: result} })
+	if f.form != "" {
+		f.form += " or empty"
+	}
+	return f
 }
 
 // emptiness notes which groups have had a row. Its state is that flag and then, if set, the inner state.

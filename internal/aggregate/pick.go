@@ -178,8 +178,8 @@ func (s *picks) ranks(a *column.Arena, key *column.Vector) (ranks []uint64, deci
 		return ranks, false
 	case key.Type.IsFloat():
 		for row, value := range floats(a, key) {
-			if word := math.Float64bits(value + 0); !math.IsNaN(value) {
-				ranks[row] = word ^ (uint64(int64(word)>>63) | 1<<63) ^ flip
+			if !math.IsNaN(value) {
+				ranks[row] = floatRank(value) ^ flip
 			}
 		}
 	case layout.Width() == 0 || layout.IsWide():
@@ -248,7 +248,7 @@ func (s *picks) decode(group uint32, r *reader) {
 	if !r.flag() {
 		return
 	}
-	if row := r.row(s.types); row != nil {
+	if row := r.rows(s.types, 1); row != nil {
 		s.offer(nil, target{group: group, rows: 1}, row)
 	}
 }

@@ -12,8 +12,9 @@ import (
 
 // reader takes a state apart. Once it has failed it returns zeros.
 type reader struct {
-	data   []byte
-	failed bool
+	data    []byte
+	failed  bool
+	scratch *column.Builder
 }
 
 // check fails the reader unless the condition holds, and reports whether all is well so far.
@@ -77,15 +78,63 @@ func appendNumber[T column.Fixed](dst []byte, value T) []byte {
 
 func appendCount(dst []byte, n int) []byte { return binary.AppendUvarint(dst, uint64(n)) }
 
-// row reads a value of each type, or returns nil.
-func (r *reader) row(types []*column.Type) []*column.Vector {
-	row := make([]*column.Vector, len(types))
-	for i, t := range types {
-		b := column.NewBuilder(nil, t, 1)
-		if !r.value(b) {
-			return nil
+// rows reads some rows, each a value of every type in turn, or returns nil.
+func (r *reader) rows(types []*column.Type, n int) []*column.Vector {
+	b := column.NewBatchBuilder(nil, types, n)
+	for range n {
+		for _, values := range b.Columns {
+			if !r.value(values) {
+				return nil
+			}
 		}
-		row[i] = b.Vector()
 	}
-	return row
+	return b.Batch().Columns
+}
+
+// packed checks that a value of the type comes next, and returns its bytes.
+func (r *reader) packed(t *column.Type) []byte {
+	if t.Width() > 0 && !t.Nullable {
+		return r.take(t.Width())
+	}
+	if r.scratch == nil || r.scratch.Type() != t {
+		r.scratch = column.NewBuilder(nil, t, 1)
+	}
+	r.scratch.Truncate(0)
+	data := r.data
+	if !r.value(r.scratch) {
+		return nil
+	}
+	return data[:len(data)-len(r.data)]
+}
+
+// appendRising appends a count and then, as uvarints, each word's distance from the one before.
+func appendRising[T uint32 | uint64](dst []byte, sorted []T) []byte {
+	dst = appendCount(dst, len(sorted))
+	var previous T
+	for _, word := range sorted {
+		dst, previous = binary.AppendUvarint(dst, uint64(word-previous)), word
+	}
+	return dst
+}
+
+func readRising[T uint32 | uint64](r *reader) []T {
+	sorted := make([]T, r.count())
+	var previous T
+	for i := range sorted {
+		previous += T(r.uvarint())
+		sorted[i] = previous
+	}
+	return sorted
+}
+
+// appendNumbers appends a count and the numbers.
+func appendNumbers[T column.Fixed](dst []byte, values []T) []byte {
+	return append(appendCount(dst, len(values)), column.AsBytes(values)...)
+}
+
+func readNumbers[T column.Fixed](r *reader) []T {
+	values := make([]T, r.count())
+	memory := column.AsBytes(values)
+	copy(memory, r.take(len(memory)))
+	return values
 }

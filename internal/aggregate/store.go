@@ -137,8 +137,8 @@ func flat[T column.Fixed](a *column.Arena, v *column.Vector) []T {
 // accumulator is a store as callers see it.
 type accumulator struct {
 	store
-	name   string
-	reader reader
+	function *Function
+	reader   reader
 }
 
 func (x *accumulator) Grow(groups int) { x.grow(groups) }
@@ -172,11 +172,15 @@ func (x *accumulator) Merge(into []uint32, other Accumulator, from int) {
 func (x *accumulator) AppendState(dst []byte, group uint32) []byte { return x.encode(dst, group) }
 
 func (x *accumulator) MergeState(group uint32, state []byte) error {
-	return x.reader.fold(x.store, group, state, x.name)
+	return x.reader.fold(x.store, group, state, x.function.Name)
 }
 
 func (x *accumulator) Finish(a *column.Arena, from, to int) (*column.Vector, error) {
-	return x.finish(a, from, to)
+	values, err := x.finish(a, from, to)
+	if err != nil {
+		return nil, err
+	}
+	return values.WithType(x.function.Result), nil
 }
 
 // fold reads a whole state of the named function into a group. Empty text, which is what a column
@@ -185,7 +189,7 @@ func (r *reader) fold(s store, group uint32, state []byte, name string) error {
 	if len(state) == 0 {
 		return nil
 	}
-	*r = reader{data: state}
+	r.data, r.failed = state, false
 	if s.decode(group, r); r.failed || len(r.data) > 0 {
 		return fault.New(fault.IncorrectData, "A state of aggregate function %s is damaged", name)
 	}

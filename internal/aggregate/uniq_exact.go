@@ -13,9 +13,9 @@ import (
 func init() {
 	register(Definition{Name: "uniqExact", Syntax: "x, ...", nulls: defaultIfNone, bind: bindUniqExact,
 		Summary: "Counts the distinct values, exactly."})
-	register(Definition{Name: "groupBitmap", Syntax: "x", nulls: defaultIfNone, Summary: "Counts the distinct integers.",
+	register(Definition{Name: "groupBitmap", Syntax: "x", Summary: "Counts the distinct integers.",
 		bind: func(c *call) (*Function, error) {
-			if t := c.args[0]; !t.IsInteger() || !isWord(t) {
+			if !isWordInteger(c.args[0]) {
 				return nil, c.illegalType(0, "an integer of up to 64 bits")
 			}
 			return bindUniqExact(c)

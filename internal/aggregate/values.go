@@ -1,7 +1,10 @@
 package aggregate
 
 import (
+	"math"
+
 	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/wide"
 )
 
 // words returns values of up to 64 bits as words: integers with their sign extended, floats as their bits.
@@ -77,3 +80,61 @@ func packRow(dst []byte, args []*column.Vector, row int) []byte {
 	}
 	return dst
 }
+
+// unpack adds a value that was packed here, or checked when it was read.
+func unpack(b *column.Builder, data []byte) (rest []byte) {
+	rest, err := b.Unpack(data)
+	if err != nil {
+		panic(err)
+	}
+	return rest
+}
+
+// floatRank returns a word that orders as the float does, with one for both zeros.
+func floatRank(value float64) uint64 {
+	if value == 0 {
+		return 1 << 63
+	}
+	word := math.Float64bits(value)
+	return word ^ (uint64(int64(word)>>63) | 1<<63)
+}
+
+func floatOfRank(rank uint64) float64 {
+	return math.Float64frombits(rank ^ (uint64(int64(^rank)>>63) | 1<<63))
+}
+
+// appendFloat adds a number to a builder of any fixed-width layout. An integer takes its whole part.
+func appendFloat(out *column.Builder, value float64) {
+	switch out.Type().Layout() {
+	case column.F64:
+		column.Append(out, value)
+	case column.F32:
+		column.Append(out, float32(value))
+	default:
+		var whole wide.Int
+		if !math.IsNaN(value) && !math.IsInf(value, 0) {
+			whole = wide.FromFloat(value)
+		}
+		copy(out.ExtendRaw(1), column.AsBytes(whole[:]))
+	}
+}
+
+// appendFloats adds a tuple of numbers.
+func appendFloats(out *column.Builder, values ...float64) {
+	for i, field := range out.Fields() {
+		appendFloat(field, values[i])
+	}
+	out.EndTuple()
+}
+
+// mix is MurmurHash3's finalizer. States hold its results, so it cannot change.
+func mix(x uint64) uint64 {
+	x = (x ^ x>>33) * 0xFF51AFD7ED558CCD
+	x = (x ^ x>>33) * 0xC4CEB9FE1A85EC53
+	return x ^ x>>33
+}
+
+func isPlainNumber(t *column.Type) bool  { return t.IsInteger() || t.IsFloat() }
+func isNumberOrTime(t *column.Type) bool { return t.IsNumber() || isTime(t) }
+func isWordInteger(t *column.Type) bool  { return t.IsInteger() && isWord(t) }
+func isArray(t *column.Type) bool        { return t.Kind == column.KindArray }

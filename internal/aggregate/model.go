@@ -1,0 +1,95 @@
+package aggregate
+
+import (
+	"unsafe"
+
+	"github.com/eskerdb/esker/internal/column"
+)
+
+// model describes a function whose state for one group is a value of type S, empty when zero.
+// Many goroutines share a model.
+type model[S any] interface {
+	// add gives row i to states[groups[i]].
+	add(a *column.Arena, states []S, groups []uint32, args []*column.Vector)
+	// merge folds in a later state, whose memory it may take.
+	merge(s, later *S)
+	encode(dst []byte, s *S) []byte
+	// decode reads into an empty state.
+	decode(s *S, r *reader)
+	finish(a *column.Arena, s *S, out *column.Builder)
+	// size returns the bytes that the state points to.
+	size(s *S) int
+}
+
+func modelled[S any](result *column.Type, m model[S]) *Function {
+	return &Function{Result: result, newStore: func() store { return &states[S]{model: m, result: result} }}
+}
+
+// states is the store of a model.
+type states[S any] struct {
+	model  model[S]
+	result *column.Type
+	of     []S
+	spare  S
+
+	bytes   int
+	changes int // since bytes was measured
+}
+
+func (s *states[S]) grow(groups int) { s.of = extended(s.of, groups) }
+func (s *states[S]) reset()          { clear(s.of); s.of, s.bytes = s.of[:0], 0 }
+
+// size looks at every state, but only as often as the rows added can pay for.
+func (s *states[S]) size() int {
+	if s.changes >= len(s.of) {
+		s.bytes, s.changes = 0, 0
+		for i := range s.of {
+			s.bytes += s.model.size(&s.of[i])
+		}
+	}
+	return s.bytes + cap(s.of)*int(unsafe.Sizeof(s.spare))
+}
+
+func (s *states[S]) add(a *column.Arena, to target, args []*column.Vector) error {
+	s.model.add(a, s.of, to.each(a), args)
+	s.changes += to.rows
+	return nil
+}
+
+func (s *states[S]) merge(into []uint32, other store, from int) {
+	later := other.(*states[S]).of[from:]
+	for i, group := range into {
+		s.model.merge(&s.of[group], &later[i])
+	}
+	s.changes += len(into)
+}
+
+func (s *states[S]) encode(dst []byte, group uint32) []byte { return s.model.encode(dst, &s.of[group]) }
+
+func (s *states[S]) decode(group uint32, r *reader) {
+	var empty S
+	s.spare = empty
+	if s.model.decode(&s.spare, r); !r.failed {
+		s.model.merge(&s.of[group], &s.spare)
+	}
+	s.changes++
+}
+
+func (s *states[S]) finish(a *column.Arena, from, to int) (*column.Vector, error) {
+	out := column.NewBuilder(a, s.result, to-from)
+	var scratch column.Arena
+	defer scratch.Free()
+	for i := from; i < to; i++ {
+		s.model.finish(&scratch, &s.of[i], out)
+		scratch.Rewind(column.Mark{})
+	}
+	return out.Vector(), nil
+}
+
+// joined returns two slices end to end, and takes the second's memory if the first is empty.
+func joined[T any](x, y []T) []T {
+	if len(x) == 0 {
+		return y
+	}
+	return append(x, y...)
+}

@@ -27,6 +27,8 @@ type Runtime struct {
 	Exchange func(ctx context.Context, gather *plan.Gather) (column.Source, error)
 	// Generated, if set, is told of the rows that numbers() makes, from any thread.
 	Generated func(rows int)
+	// BeforeLimit, if set, is likewise told of the rows that the outermost LIMIT chooses from.
+	BeforeLimit func(rows int)
 	// Threads is the most goroutines that work at once; by default, one per core.
 	Threads int
 	Budget  *memory.Budget
@@ -52,6 +54,9 @@ type Consumer func(t *Thread, batch column.Batch) error
 func (r Runtime) RunParallel(ctx context.Context, node plan.Node, consume Consumer) (err error) {
 	defer fault.Recover(&err)
 	x := &executor{Runtime: r, ctx: ctx, threads: make([]*Thread, r.ThreadCount())}
+	if r.BeforeLimit != nil {
+ x.limited = plan.BeforeLimit(node)
+}
 	x.Budget = memory.NewBudget(r.Budget, "", 0)
 	defer x.Budget.Close()
 	for i := range x.threads {
@@ -79,11 +84,18 @@ type executor struct {
 	Runtime
 	ctx     context.Context
 	threads []*Thread
+	limited plan.Node // see BeforeLimit
 	epoch   int // counts the pipelines
 }
 
 // run pushes a node's rows to the consumer.
 func (x *executor) run(node plan.Node, out Consumer) error {
+	if consume := out; node == x.limited {
+		out = func(t *Thread, batch column.Batch) error {
+			x.BeforeLimit(batch.Rows)
+			return consume(t, batch)
+		}
+	}
 	switch n := node.(type) {
 	case *plan.Scan:
 		return x.runScan(n, nil, out)

@@ -14,6 +14,7 @@ const (
 	BytesWritten
 	PartsRead
 	GranulesRead
+	RowsBeforeLimit
 	PeakMemory // of the job that needed most
 	counters
 )

@@ -1,0 +1,47 @@
+// Package coordinator turns statements into plans, jobs and commits, and schedules background
+// work. It reads and writes no part itself: that is done by workers, reached only through jobs.
+//
+// [New] starts one. A protocol front gets a [Session] from [Coordinator.Login], and passes each
+// statement to [Coordinator.Execute].
+package coordinator
+
+import (
+	"cmp"
+	"runtime"
+	"time"
+
+	"github.com/eskerdb/esker/catalog"
+	"github.com/eskerdb/esker/coordinator/internal/activity"
+	"github.com/eskerdb/esker/coordinator/internal/scope"
+	_ "github.com/eskerdb/esker/internal/function/all" // statements call functions by name
+	"github.com/eskerdb/esker/internal/job"
+)
+
+// Config is what a coordinator needs.
+type Config struct {
+	Catalog *catalog.Catalog
+	Workers job.Runner
+	// Password is the default user's.
+	Password string
+	// MaxConcurrentQueries is how many statements run at once; by default 4 for each core.
+	MaxConcurrentQueries int
+}
+
+// Coordinator runs statements, any number at once.
+type Coordinator struct {
+	config       Config
+	started      time.Time
+	activity     *activity.Board
+	dictionaries *scope.Dictionaries
+}
+
+// New starts a coordinator.
+func New(config Config) *Coordinator {
+	return &Coordinator{
+		config: config, started: time.Now(), dictionaries: new(scope.Dictionaries),
+		activity: activity.NewBoard(cmp.Or(config.MaxConcurrentQueries, 4*runtime.GOMAXPROCS(0))),
+	}
+}
+
+// Close stops the background work, and waits for it to end.
+func (c *Coordinator) Close() {}

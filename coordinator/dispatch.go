@@ -1,0 +1,89 @@
+package coordinator
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/eskerdb/esker/coordinator/internal/ddl"
+	"github.com/eskerdb/esker/internal/fault"
+	"github.com/eskerdb/esker/internal/sql"
+)
+
+// run does what a statement says.
+func (s *statement) run(parsed sql.Statement) error {
+	switch p := parsed.(type) {
+	case *sql.SelectStatement:
+		return s.query(p.Query)
+	case *sql.Describe:
+		return s.describe(p)
+	case *sql.Exists:
+		return s.exists(p)
+	case *sql.Show:
+		return s.show(p)
+	case *sql.ShowCreate:
+		return s.showCreate(p)
+	case *sql.Set:
+		return s.set(p)
+	case *sql.Use:
+		return s.use(p)
+	case *sql.KillQuery:
+		return s.kill(p)
+	case *sql.System:
+		return s.systemCommand(p)
+
+	case *sql.CreateDatabase:
+		return s.define(ddl.CreateDatabase(p))
+	case *sql.CreateTable:
+		return s.createTable(p)
+	case *sql.CreateView:
+		return s.define(ddl.CreateView(p))
+	case *sql.CreateDictionary:
+		return s.define(ddl.CreateDictionary(p))
+	case *sql.CreateFunction:
+		return s.define(ddl.CreateFunction(p))
+	case *sql.Drop:
+		return s.define(ddl.Drop(p))
+	case *sql.Undrop:
+		return s.define(ddl.Undrop(p))
+	case *sql.Rename:
+		return s.define(ddl.Rename(p))
+	case *sql.Alter:
+		return s.alter(p)
+
+	case *sql.Insert:
+		return s.insert(p)
+	case *sql.Delete:
+		return s.delete(p)
+	case *sql.Truncate:
+		return s.truncate(p)
+	case *sql.Optimize:
+		return s.optimize(p)
+	case *sql.Check:
+		return s.check(p)
+	}
+	return fault.New(fault.NotImplemented, "%s statements are not supported", kindOf(parsed))
+}
+
+// writes reports whether a statement can change anything but its own session.
+func writes(parsed sql.Statement) bool {
+	switch parsed.(type) {
+	case *sql.SelectStatement, *sql.Explain, *sql.Describe, *sql.Exists, *sql.Show, *sql.ShowCreate,
+		*sql.Set, *sql.SetRole, *sql.Use, *sql.Check, *sql.KillQuery:
+		return false
+	}
+	return true
+}
+
+// kindOf names a statement's kind, as system.query_log does.
+func kindOf(parsed sql.Statement) string {
+	if parsed == nil {
+		return ""
+	}
+	kind := strings.TrimPrefix(fmt.Sprintf("%T", parsed), "*sql.")
+	for _, family := range []string{"Select", "Create", "Show", "Alter"} {
+		if strings.HasPrefix(kind, family) {
+			return family
+		}
+	}
+	return kind
+}

@@ -1,0 +1,133 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"time"
+
+	"github.com/eskerdb/esker/coordinator/internal/activity"
+	"github.com/eskerdb/esker/coordinator/internal/scope"
+	"github.com/eskerdb/esker/coordinator/internal/system"
+	"github.com/eskerdb/esker/internal/fault"
+	"github.com/eskerdb/esker/internal/function"
+	"github.com/eskerdb/esker/internal/plan"
+	"github.com/eskerdb/esker/internal/plan/bind"
+	"github.com/eskerdb/esker/internal/settings"
+	"github.com/eskerdb/esker/internal/sql"
+	"github.com/eskerdb/esker/storage"
+)
+
+var (
+	maxExecutionTime = settings.Float("max_execution_time", 0, "The most seconds that a statement may take; 0 for no limit.")
+	readOnly         = settings.Int("readonly", 0, "1 allows only reading, and 2 also changing settings.")
+)
+
+// statement is a statement being run.
+type statement struct {
+	*Coordinator
+	*scope.Scope
+	request *Request
+	format  string
+	data    io.Reader
+	out     Output
+	outcome Outcome
+}
+
+// Execute runs one statement. A panic fails only that statement.
+func (c *Coordinator) Execute(ctx context.Context, request *Request, out Output) (_ Outcome, err error) {
+	session := request.Session
+	s := &statement{Coordinator: c, request: request, out: out, Scope: &scope.Scope{
+		Catalog: c.config.Catalog, Workers: c.config.Workers, Dictionaries: c.dictionaries, Progress: request.Progress,
+		Parameters: merged(session.parameters, request.Parameters),
+		Session: function.Session{
+			Settings: merged(session.settings, request.Settings), Database: cmp.Or(request.Database, session.database),
+			User: session.user, QueryID: request.ID, Now: time.Now(), Started: c.started,
+		},
+	}}
+	parsed, err := read(request, s.Session.Settings, s.Parameters)
+	process := &activity.Process{
+		ID: request.ID, User: session.user, Database: s.Session.Database, Started: s.Session.Now, Progress: request.Progress,
+		Protocol: request.Client.Protocol, Address: request.Client.Address, Agent: request.Client.Agent,
+		Query: activity.Shortened(sql.WithoutSecrets(parsed.text)), Kind: kindOf(parsed.Statement), Settings: s.Session.Settings,
+	}
+	defer func() { c.activity.Record(process, err) }()
+	defer fault.Recover(&err)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if err := s.applySettings(parsed.Statement); err != nil {
+		return Outcome{}, err
+	}
+	if seconds := maxExecutionTime.Get(s.Session.Settings); seconds > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, time.Duration(min(seconds, 1e9)*float64(time.Second)),
+			fault.New(fault.TimeoutExceeded, "Timeout exceeded: max_execution_time is %v seconds", seconds))
+		defer cancel()
+	}
+	ctx, leave, err := c.activity.Admit(storage.WithMeter(ctx, &process.Bucket), process)
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer leave()
+	s.format, s.data = parsed.Out().Format, parsed.data
+	if err = s.pinAndRun(ctx, parsed.Statement); err != nil && ctx.Err() != nil && !fault.Is(err, fault.UnknownStatusOfInsert) {
+		err = context.Cause(ctx)
+	}
+	return s.outcome, err
+}
+
+// applySettings takes in the statement's own SETTINGS, and refuses what readonly forbids.
+func (s *statement) applySettings(parsed sql.Statement) (err error) {
+	standing := s.request.Session.settings
+	if s.Session.Settings, err = s.Binder().ApplySettings(sql.QuerySettings(parsed)); err != nil {
+		return err
+	}
+	if err := checkSettingsChange(standing, s.Session.Settings); err != nil {
+		return err
+	}
+	switch {
+	case !writes(parsed):
+		return nil
+	case s.request.ReadOnly:
+		return fault.New(fault.Readonly, "Cannot execute query in readonly mode. For queries over HTTP, method GET implies readonly; use POST")
+	case readOnly.Get(s.Session.Settings) > 0:
+		return fault.New(fault.Readonly, "Cannot execute query in readonly mode")
+	}
+	return nil
+}
+
+func checkSettingsChange(before, after settings.Values) error {
+	level := readOnly.Get(before)
+	for _, values := range []settings.Values{before, after} {
+		for name := range values {
+			if before[name] != after[name] && (level == 1 || level > 1 && name == readOnly.Name()) {
+				return fault.New(fault.Readonly, "Cannot modify '%s' setting in readonly mode", name)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *statement) pinAndRun(ctx context.Context, parsed sql.Statement) (err error) {
+	if s.Snapshot, err = s.Catalog.Latest(ctx); err != nil {
+		return err
+	}
+	s.Context, s.System = ctx, s.systemTable
+	if s.request.Database != "" {
+		if err := s.RequireDatabase(s.request.Database); err != nil {
+			return err
+		}
+	}
+	s.Temporary = make(map[string]*bind.Table, len(s.request.Tables))
+	for _, table := range s.request.Tables {
+		s.Temporary[table.Name] = &bind.Table{
+			Columns: bind.ColumnsOf(table.Schema), Node: &plan.Values{Columns: table.Schema.Types(), Batches: table.Batches},
+		}
+	}
+	return s.run(parsed)
+}
+
+func (s *statement) systemTable(in *scope.Scope, name string) (*bind.Table, error) {
+	return system.Table(&system.Sources{Scope: in, Activity: s.activity}, name)
+}

@@ -1,0 +1,117 @@
+// Package scope is what one statement can see: a snapshot of the catalog, its session, and the
+// workers. A [Scope] resolves names for the binder, and runs plans.
+package scope
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/eskerdb/esker/catalog"
+	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/fault"
+	"github.com/eskerdb/esker/internal/function"
+	"github.com/eskerdb/esker/internal/job"
+	"github.com/eskerdb/esker/internal/plan"
+	"github.com/eskerdb/esker/internal/plan/bind"
+	"github.com/eskerdb/esker/internal/sql"
+)
+
+const (
+	// SystemDatabase holds the tables that describe Esker itself.
+	SystemDatabase = "system"
+	// FunctionKind is the kind of the catalog's objects that hold SQL functions.
+	FunctionKind = "function"
+)
+
+// Scope serves one statement, on one goroutine. It is the binder's [bind.Environment].
+type Scope struct {
+	Context    context.Context
+	Catalog    *catalog.Catalog
+	Snapshot   *catalog.Snapshot
+	Session    function.Session
+	Parameters map[string]string
+
+	Workers      job.Runner
+	Progress     *job.Progress
+	Dictionaries *Dictionaries
+	// Temporary hides other tables from a name without a database.
+	Temporary map[string]*bind.Table
+	// System returns a table of the system database.
+	System func(in *Scope, name string) (*bind.Table, error)
+
+	loading []catalog.TableID // the dictionaries whose sources are being read
+}
+
+// At returns the same scope on another snapshot.
+func (s *Scope) At(snapshot *catalog.Snapshot) *Scope {
+	moved := *s
+	moved.Snapshot = snapshot
+	return &moved
+}
+
+// Binder returns a fresh binder.
+func (s *Scope) Binder() *bind.Binder {
+	return &bind.Binder{Session: new(s.Session), Environment: s, Parameters: s.Parameters}
+}
+
+// Qualify gives a name the session's database, if it has none.
+func (s *Scope) Qualify(name sql.TableName) catalog.Name {
+	return catalog.Name{Database: cmp.Or(name.Database, s.Session.Database), Table: name.Name}
+}
+
+// RequireDatabase returns an error unless the database exists.
+func (s *Scope) RequireDatabase(name string) error {
+	if name == SystemDatabase || s.Snapshot.Database(name) != nil {
+		return nil
+	}
+	var names []string
+	for _, database := range s.Snapshot.Databases() {
+		names = append(names, database.Name)
+	}
+	return fault.New(fault.UnknownDatabase, "Database %s does not exist%s", sql.QuoteIdentifier(name), fault.Suggest(name, slices.Values(names)))
+}
+
+// Stored returns the table, view or dictionary that the catalog has under a name.
+func (s *Scope) Stored(name sql.TableName) (*catalog.Table, error) {
+	full := s.Qualify(name)
+	if stored := s.Snapshot.Table(full); stored != nil {
+		return stored, nil
+	}
+	if err := s.RequireDatabase(full.Database); err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, stored := range s.Snapshot.Tables(full.Database) {
+		names = append(names, stored.Name.Table)
+	}
+	return nil, fault.New(fault.UnknownTable, "Table %s does not exist%s", full, fault.Suggest(full.Table, slices.Values(names)))
+}
+
+// Function implements [bind.Environment].
+func (s *Scope) Function(name string) (string, bool) {
+	if s.Snapshot == nil {
+		return "", false
+	}
+	if object := s.Snapshot.Object(FunctionKind, name); object != nil {
+		return object.Definition, true
+	}
+	return "", false
+}
+
+// Stream runs a plan, and passes its rows on in order. A batch is valid only during the call.
+func (s *Scope) Stream(root plan.Node, rows func(column.Batch) error) error {
+	query := &job.Job{Snapshot: s.Snapshot.Commit, Session: s.Session, Query: &job.Query{Plan: job.Plan{Root: root}}}
+	_, err := s.Workers.Run(s.Context, query, job.Streams{Rows: rows, Progress: s.Progress})
+	return err
+}
+
+// Run implements [bind.Environment].
+func (s *Scope) Run(root plan.Node) (column.Batch, error) {
+	rows := column.NewBatchBuilder(nil, root.Types(), 0)
+	err := s.Stream(root, func(batch column.Batch) error {
+		rows.Append(batch)
+		return nil
+	})
+	return rows.Batch(), err
+}

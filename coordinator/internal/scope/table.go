@@ -1,0 +1,57 @@
+package scope
+
+import (
+	"github.com/eskerdb/esker/catalog"
+	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/fault"
+	"github.com/eskerdb/esker/internal/plan/bind"
+	"github.com/eskerdb/esker/internal/sql"
+	"github.com/eskerdb/esker/internal/table"
+)
+
+// Table implements [bind.Environment].
+func (s *Scope) Table(request bind.TableRequest) (*bind.Table, error) {
+	if temporary := s.Temporary[request.Name.Name]; temporary != nil && !request.Qualified {
+		return temporary, nil
+	}
+	if request.Name.Database == SystemDatabase {
+		return s.System(s, request.Name.Name)
+	}
+	stored, err := s.Stored(request.Name)
+	if err != nil {
+		return nil, err
+	}
+	switch stored.Kind {
+	case catalog.KindView:
+		return viewTable(stored)
+	case catalog.KindDictionary:
+		return s.dictionaryTable(request.Name)
+	}
+	schema, err := table.Of(stored)
+	if err != nil {
+		return nil, err
+	}
+	relation := &table.Relation{Table: stored.ID, Name: stored.Name.String(), Final: request.Final || bind.Final.Get(request.Settings)}
+	return &bind.Table{Columns: schema.Readable(), Relation: relation}, nil
+}
+
+func viewTable(stored *catalog.Table) (*bind.Table, error) {
+	query, err := sql.ParseQuery(stored.Query)
+	if err != nil {
+		return nil, err
+	}
+	view := &bind.Table{View: query}
+	for _, c := range stored.Columns {
+		t, err := column.ParseType(c.Type)
+		if err != nil {
+			return nil, err
+		}
+		view.Columns = append(view.Columns, bind.Column{Name: c.Name, Type: t})
+	}
+	return view, nil
+}
+
+// TableFunction implements [bind.Environment].
+func (s *Scope) TableFunction(call bind.TableCall) (*bind.Table, error) {
+	return nil, fault.New(fault.UnknownFunction, "Unknown table function %s", call.Name)
+}

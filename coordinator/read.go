@@ -1,0 +1,72 @@
+package coordinator
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"maps"
+	"strings"
+
+	"github.com/eskerdb/esker/internal/fault"
+	"github.com/eskerdb/esker/internal/settings"
+	"github.com/eskerdb/esker/internal/sql"
+)
+
+var maxQuerySize = settings.Int("max_query_size", 1<<20, "The most bytes in a statement, not counting an INSERT's data.")
+
+// parsed is a request's statement, and the data that follows it if it is an INSERT.
+type parsed struct {
+	sql.Statement
+	text string
+	data io.Reader
+}
+
+// merged returns the entries of both maps, the second's winning. It may return one of them.
+func merged[M ~map[string]string](base, changes M) M {
+	if len(base) == 0 || len(changes) == 0 {
+		if len(base) == 0 {
+			return changes
+		}
+		return base
+	}
+	all := maps.Clone(base)
+	maps.Copy(all, changes)
+	return all
+}
+
+// read parses a request's statement, reading no more of the body than a statement may take.
+func read(request *Request, values settings.Values, parameters map[string]string) (parsed, error) {
+	text, body := request.Text, cmp.Or[io.Reader](request.Body, strings.NewReader(""))
+	if text != "" && request.Body != nil {
+		// Where the text is a whole INSERT, the body is its data to the byte.
+		statement, err := sql.ParseWith(text, parameters)
+		if insert := withData(statement); err == nil && insert != nil && strings.TrimSpace(text[insert.DataOffset:]) == "" {
+			return parsed{statement, text, body}, nil
+		}
+		text += "\n"
+	}
+	limit, head := cmp.Or(maxQuerySize.Get(values), 1<<30), bytes.NewBufferString(text)
+	if _, err := head.ReadFrom(io.LimitReader(body, limit+1-int64(len(text)))); err != nil {
+		return parsed{text: text}, err
+	}
+	text = head.String()
+	statement, err := sql.ParseWith(text, parameters)
+	if insert := withData(statement); err == nil && insert != nil && int64(insert.DataOffset) <= limit {
+		return parsed{statement, text[:insert.DataOffset], io.MultiReader(strings.NewReader(text[insert.DataOffset:]), body)}, nil
+	}
+	if int64(len(text)) > limit {
+		tooLarge := fault.New(fault.QueryIsTooLarge, "The statement is longer than max_query_size, which is %d bytes", limit)
+		if err != nil {
+			tooLarge = fault.New(fault.QueryIsTooLarge, "%w, or has a mistake before its data: %s", tooLarge, err.Error())
+		}
+		return parsed{text: text[:min(len(text), 1<<10)]}, tooLarge
+	}
+	return parsed{Statement: statement, text: text}, err
+}
+
+func withData(statement sql.Statement) *sql.Insert {
+	if insert, ok := statement.(*sql.Insert); ok && insert != nil && insert.DataFormat != "" {
+		return insert
+	}
+	return nil
+}

@@ -1,0 +1,103 @@
+package httpapi
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/eskerdb/esker/internal/fault"
+	"github.com/eskerdb/esker/internal/settings"
+)
+
+// statuses holds ClickHouse's status for each code that is not a 500. Bad rows are always a 4xx,
+// since log shippers retry a 5xx for ever.
+var statuses = func() map[fault.Code]int {
+	byCode := map[fault.Code]int{}
+	for status, codes := range map[int][]fault.Code{
+		http.StatusBadRequest: {
+			fault.SyntaxError, fault.BadArguments, fault.CannotParseText, fault.CannotParseEscapeSequence, fault.CannotParseQuotedString,
+			fault.CannotParseInputAssertionFailed, fault.CannotParseDate, fault.CannotParseDateTime, fault.CannotParseNumber,
+			fault.CannotParseBool, fault.CannotParseUUID, fault.CannotParseIPv4, fault.CannotParseIPv6, fault.CannotReadArrayFromText,
+			fault.CannotReadAllData, fault.AttemptToReadAfterEOF, fault.CannotDecompress, fault.CannotCompileRegexp,
+			fault.UnknownElementOfEnum, fault.TypeMismatch, fault.IncorrectData, fault.IncorrectNumberOfColumns,
+			fault.ValueIsOutOfRangeOfDataType, fault.CannotInsertNullInOrdinaryColumn, fault.TooLargeStringSize,
+			fault.DuplicateColumn, fault.IllegalColumn, fault.ThereIsNoColumn, fault.TooDeepAST, fault.TooBigAST,
+		},
+		http.StatusUnauthorized: {fault.RequiredPassword},
+		http.StatusForbidden:    {fault.AuthenticationFailed, fault.UnknownUser, fault.WrongPassword, fault.AccessDenied},
+		http.StatusNotFound: {
+			fault.UnknownTable, fault.UnknownDatabase, fault.UnknownFunction, fault.UnknownAggregateFunction, fault.UnknownIdentifier,
+			fault.UnknownType, fault.UnknownStorage, fault.UnknownFormat, fault.UnknownSetting, fault.UnknownRole,
+		},
+		http.StatusRequestTimeout:        {fault.TimeoutExceeded},
+		http.StatusRequestEntityTooLarge: {fault.QueryIsTooLarge},
+		http.StatusTooManyRequests:       {fault.TooManySimultaneousQueries},
+		http.StatusNotImplemented:        {fault.NotImplemented},
+		http.StatusServiceUnavailable:    {fault.SocketTimeout},
+	} {
+		for _, code := range codes {
+			byCode[code] = status
+		}
+	}
+	return byCode
+}()
+
+// describe returns an error in the form that clients take apart.
+func describe(err error) string {
+	const mostBytes = 15 << 10 // clients look no further back than 16 KiB for the start of a failure
+	code, message := fault.CodeOf(err), err.Error()
+	message = strings.TrimSuffix(message[:min(len(message), mostBytes)], ".")
+	return fmt.Sprintf("Code: %d. DB::Exception: %s. (%s) (version %s)\n", code, message, code.Name(), settings.Version)
+}
+
+func (r *reply) fail(err error) {
+	if r.body.tag != "" {
+		r.failInStream(describe(err))
+	}
+	r.discardRequest()
+	code, header := fault.CodeOf(err), r.w.Header()
+	status, ok := statuses[code]
+	if !ok {
+		status = http.StatusInternalServerError
+	}
+	if status == http.StatusUnauthorized {
+		header.Set("WWW-Authenticate", `Basic realm="Esker"`)
+	}
+	r.summarize()
+	header.Del("Content-Encoding")
+	header.Set("Content-Type", "text/plain; charset=UTF-8")
+	header.Set("X-ClickHouse-Exception-Code", strconv.Itoa(int(code)))
+	r.w.WriteHeader(status)
+	_, _ = io.WriteString(r.w, describe(err)) // a client that left needs no answer
+}
+
+// discardRequest reads on for a while, since a client that is still sending when the connection
+// closes sees a broken pipe instead of the error.
+func (r *reply) discardRequest() {
+	const patience = 5 * time.Second
+	control := http.NewResponseController(r.w)
+	if r.request.Body == http.NoBody || control.SetReadDeadline(time.Now().Add(patience)) != nil {
+		return
+	}
+	if _, err := io.Copy(io.Discard, r.request.Body); err == nil {
+		_ = control.SetReadDeadline(time.Time{}) // it worked a moment ago
+	}
+}
+
+// failInStream appends the error to a response whose status has gone, and then breaks the
+// connection, so that no client takes the result for complete. It does not return.
+func (r *reply) failInStream(message string) {
+	out := io.Writer(&r.body)
+	if len(r.encoders) > 0 {
+		out = r.encoders[0]
+	}
+	tag := r.body.tag
+	_, err := fmt.Fprintf(out, "\r\n__exception__\r\n%s\r\n%s%d %s\r\n__exception__\r\n", tag, message, len(message), tag)
+	if err == nil && r.closeEncoders() == nil {
+		_ = http.NewResponseController(r.w).Flush() // the connection is about to be broken anyway
+	}
+	panic(http.ErrAbortHandler)
+}

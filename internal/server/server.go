@@ -1,0 +1,127 @@
+// Package server wires Esker's parts into a process. [Start] opens a store and serves it.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/eskerdb/esker/coordinator"
+	"github.com/eskerdb/esker/internal/bus"
+	"github.com/eskerdb/esker/internal/httpapi"
+	"github.com/eskerdb/esker/internal/memory"
+	"github.com/eskerdb/esker/worker"
+)
+
+// Config is what the command line says.
+type Config struct {
+	Store, ColdStore     string
+	Listen               string
+	CacheDir             string
+	CacheSize            int64
+	FilesDir             string
+	MemoryLimit          int64
+	MaxConcurrentQueries int
+	Password             string
+}
+
+// Server is a running process.
+type Server struct {
+	// URL is where it takes SQL over HTTP.
+	URL string
+
+	failed  chan error
+	closers []func() // run last first
+}
+
+// Start returns once the server takes requests.
+func Start(ctx context.Context, config Config) (_ *Server, err error) {
+	s := &Server{failed: make(chan error, 1)}
+	defer func() {
+		if err != nil {
+			s.Close()
+		}
+	}()
+	listener, err := s.listen(ctx, config.Listen, config.Password)
+	if err != nil {
+		return nil, err
+	}
+	store, err := s.openStore(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	// Queries may hold this share of the limit. The rest is for caches, buffers and garbage not yet collected.
+	budget := memory.NewBudget(nil, "--memory-limit", config.MemoryLimit/4*3)
+	local := worker.New(worker.Config{Catalog: store.catalog, Hot: store.hot, Cold: store.cold, Memory: budget})
+	c := coordinator.New(coordinator.Config{
+		Catalog: store.catalog, Workers: bus.InProcess(local), Password: config.Password, MaxConcurrentQueries: config.MaxConcurrentQueries,
+	})
+	s.onClose(c.Close)
+
+	routes := http.NewServeMux()
+	routes.Handle("/", httpapi.New(c))
+	routes.HandleFunc("/ping", httpapi.Ping)
+	s.serveHTTP(listener, routes)
+	return s, nil
+}
+
+func (s *Server) listen(ctx context.Context, address, password string) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("listen on %s: %w", address, err)
+	}
+	s.onClose(func() { _ = listener.Close() }) // serving closes it first, if it came to that
+	if bound, ok := listener.Addr().(*net.TCPAddr); password == "" && (!ok || !bound.IP.IsLoopback()) {
+		return nil, fmt.Errorf("other machines could reach %s: set a password with --password-file or ESKER_PASSWORD, or listen on 127.0.0.1", address)
+	}
+	return listener, nil
+}
+
+func (s *Server) serveHTTP(listener net.Listener, handler http.Handler) {
+	const (
+		longestURL = 1 << 20
+		drainTime  = 20 * time.Second // under the 30 s that supervisors commonly allow
+	)
+	front := &http.Server{
+		Handler: handler, MaxHeaderBytes: 2 * longestURL, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
+	}
+	s.URL = "http://" + listener.Addr().String()
+	go func() {
+		if err := front.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			s.failed <- err
+		}
+	}()
+	s.onClose(func() {
+		ctx, cancel := context.WithTimeout(context.Background(), drainTime)
+		defer cancel()
+		if front.Shutdown(ctx) != nil {
+			_ = front.Close() // cancels the statements that are left
+		}
+	})
+}
+
+func (s *Server) onClose(closer func()) { s.closers = append(s.closers, closer) }
+
+// Wait returns when the context ends, or with an error if the server fails first.
+func (s *Server) Wait(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-s.failed:
+		return err
+	}
+}
+
+// Close lets running statements finish for a while, and then stops everything.
+func (s *Server) Close() {
+	for _, closer := range slices.Backward(s.closers) {
+		closer()
+	}
+	s.closers = nil
+}

@@ -1,0 +1,64 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/eskerdb/esker/catalog"
+	"github.com/eskerdb/esker/storage"
+)
+
+// store is an open store: its catalog and its two tiers.
+type store struct {
+	catalog   *catalog.Catalog
+	hot, cold *storage.Store
+}
+
+func (s *Server) openStore(ctx context.Context, config Config) (*store, error) {
+	hot, err := storage.Open(ctx, config.Store)
+	if err != nil {
+		return nil, err
+	}
+	cold := storage.WithPrefix(hot, "cold/")
+	if config.ColdStore != "" {
+		if cold, err = storage.Open(ctx, config.ColdStore); err != nil {
+			return nil, err
+		}
+	}
+	opened := &store{}
+	var starting errgroup.Group
+	starting.Go(func() error { return storage.Probe(ctx, hot) })
+	starting.Go(func() (err error) {
+		opened.catalog, err = catalog.Open(ctx, hot, catalog.Options{})
+		return err
+	})
+	err = starting.Wait()
+	if opened.catalog != nil {
+		s.onClose(opened.catalog.Close)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("store %s: %w", config.Store, err)
+	}
+	cache, id := s.openCache(config), opened.catalog.StoreID()
+	opened.hot, opened.cold = storage.NewStore(hot, cache, id), storage.NewStore(cold, cache, id)
+	s.onClose(func() { _, _ = opened.hot.Close(), opened.cold.Close() }) // they only read
+	return opened, nil
+}
+
+// openCache returns nil if no tier needs a cache, or if there cannot be one: that only makes reads slower.
+func (s *Server) openCache(config Config) *storage.Cache {
+	if config.CacheSize == 0 || !strings.HasPrefix(config.Store, "s3://") && !strings.HasPrefix(config.ColdStore, "s3://") {
+		return nil
+	}
+	cache, err := storage.OpenCache(config.CacheDir, config.CacheSize)
+	if err != nil {
+		slog.Warn("going on without a disk cache", "dir", config.CacheDir, "error", err)
+		return nil
+	}
+	s.onClose(func() { _ = cache.Close() }) // nothing in a cache needs to last
+	return cache
+}

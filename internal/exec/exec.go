@@ -55,8 +55,8 @@ func (r Runtime) RunParallel(ctx context.Context, node plan.Node, consume Consum
 	defer fault.Recover(&err)
 	x := &executor{Runtime: r, ctx: ctx, threads: make([]*Thread, r.ThreadCount())}
 	if r.BeforeLimit != nil {
- x.limited = plan.BeforeLimit(node)
-}
+		x.limited = plan.BeforeLimit(node)
+	}
 	x.Budget = memory.NewBudget(r.Budget, "", 0)
 	defer x.Budget.Close()
 	for i := range x.threads {
@@ -85,7 +85,7 @@ type executor struct {
 	ctx     context.Context
 	threads []*Thread
 	limited plan.Node // see BeforeLimit
-	epoch   int // counts the pipelines
+	epoch   int       // counts the pipelines
 }
 
 // run pushes a node's rows to the consumer.

@@ -50,7 +50,7 @@ func describe(err error) string {
 	const mostBytes = 15 << 10 // clients look no further back than 16 KiB for the start of a failure
 	code, message := fault.CodeOf(err), err.Error()
 	message = strings.TrimSuffix(message[:min(len(message), mostBytes)], ".")
-	return fmt.Sprintf("Code: %d. DB::Exception: %s. (%s) (version %s)\n", code, message, code.Name(), settings.Version)
+	return fmt.Sprintf("Code: %d. DB::Exception: %s. (%s) (version %s)\n", code, message, code.Name(), settings.CompatibleVersion)
 }
 
 func (r *reply) fail(err error) {

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/eskerdb/esker/coordinator"
@@ -45,7 +47,7 @@ type reply struct {
 func newReply(w http.ResponseWriter, request *http.Request) *reply {
 	r := &reply{w: w, request: request, started: time.Now()}
 	r.body = heldBody{w: w, limit: defaultHeldBytes, beforeSending: r.summarize}
-	w.Header().Set("X-ClickHouse-Server-Display-Name", settings.DisplayName())
+	w.Header().Set("X-ClickHouse-Server-Display-Name", displayName())
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	return r
 }
@@ -177,3 +179,8 @@ func (r *reply) summarize() {
 		max(counts[job.RowsToRead], counts[job.RowsRead]), max(r.resultRows, counts[job.RowsWritten]), r.body.size,
 		time.Since(r.started).Nanoseconds(), counts[job.PeakMemory]))
 }
+
+var displayName = sync.OnceValue(func() string {
+	name, _ := os.Hostname() // without one the header is empty
+	return name
+})

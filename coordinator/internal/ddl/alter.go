@@ -7,7 +7,7 @@ import (
 	"github.com/eskerdb/esker/coordinator/internal/scope"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/sql"
-"github.com/eskerdb/esker/internal/table"
+	"github.com/eskerdb/esker/internal/table"
 )
 
 // Alter is the commands of an ALTER TABLE that change only the table's definition.

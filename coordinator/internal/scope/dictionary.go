@@ -160,7 +160,9 @@ func (s *Scope) loadDictionary(stored *catalog.Table) (*loadedDictionary, error)
 	return loaded, nil
 }
 
-func castTo(e sql.Expr, typeName string) sql.Expr { return sql.NewCall("CAST", e, sql.NewString(typeName)) }
+func castTo(e sql.Expr, typeName string) sql.Expr {
+	return sql.NewCall("CAST", e, sql.NewString(typeName))
+}
 
 // DictionaryQuery returns the query that gives a dictionary's rows: a column for each attribute, and a row for each key.
 func DictionaryQuery(definition *sql.CreateDictionary) (sql.Query, error) {

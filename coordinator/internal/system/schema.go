@@ -79,7 +79,9 @@ func init() {
 		texts("dependencies_database", func(t tableRow) []string { return t.dependents(func(n catalog.Name) string { return n.Database }) }),
 		texts("dependencies_table", func(t tableRow) []string { return t.dependents(func(n catalog.Name) string { return n.Table }) }),
 		text("create_table_query", func(t tableRow) string { return sql.WithoutSecrets(ddl.CreateStatement(t.snapshot, t.Table, false)) }),
-		text("engine_full", func(t tableRow) string { return onlyIf(t.holdsRows(), strings.Join(ddl.StorageClauses(t.Definition), " ")) }),
+		text("engine_full", func(t tableRow) string {
+			return onlyIf(t.holdsRows(), strings.Join(ddl.StorageClauses(t.Definition), " "))
+		}),
 		text("as_select", func(t tableRow) string { return onlyIf(t.Kind != catalog.KindDictionary, sql.WithoutSecrets(t.Query)) }),
 		text("partition_key", func(t tableRow) string { return t.PartitionBy }),
 		text("sorting_key", func(t tableRow) string { return t.OrderBy }),

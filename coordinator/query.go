@@ -36,6 +36,7 @@ func (s *statement) query(q sql.Query) error {
 		if full != nil && resultOverflow.Get(s.Session.Settings) == "throw" {
 			return full
 		}
+		s.Progress.Add(job.ResultRows, int64(batch.Rows))
 		if err := s.out.Rows(batch); err != nil || full == nil {
 			return err
 		}

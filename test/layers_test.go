@@ -35,7 +35,7 @@ var layers = []struct {
 }
 
 // testHelpers may import anything, and only tests may import them.
-const testHelpers = "test bench internal/casefile internal/testenv internal/column/columntest"
+const testHelpers = "test bench internal/casefile internal/testenv internal/column/columntest internal/server/servertest"
 
 // unreachable lists what some packages must not import, even through other packages of the module.
 var unreachable = []struct{ from, to string }{

@@ -36,7 +36,6 @@ type reply struct {
 	body    heldBody
 
 	progress      *job.Progress
-	resultRows    int64
 	defaultFormat string
 	revision      int
 	framed        bool
@@ -132,7 +131,6 @@ func acceptedEncoding(request *http.Request) string {
 
 // Rows implements [coordinator.Output].
 func (r *reply) Rows(batch column.Batch) error {
-	r.resultRows += int64(batch.Rows)
 	return r.writer.Write(batch)
 }
 
@@ -176,7 +174,7 @@ func (r *reply) summarize() {
 		`{"read_rows":"%d","read_bytes":"%d","written_rows":"%d","written_bytes":"%d","total_rows_to_read":"%d",`+
 			`"result_rows":"%d","result_bytes":"%d","elapsed_ns":"%d","memory_usage":"%d"}`,
 		counts[job.RowsRead], counts[job.BytesRead], counts[job.RowsWritten], counts[job.BytesWritten],
-		max(counts[job.RowsToRead], counts[job.RowsRead]), max(r.resultRows, counts[job.RowsWritten]), r.body.size,
+		max(counts[job.RowsToRead], counts[job.RowsRead]), max(counts[job.ResultRows], counts[job.RowsWritten]), r.body.size,
 		time.Since(r.started).Nanoseconds(), counts[job.PeakMemory]))
 }
 

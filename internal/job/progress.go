@@ -14,6 +14,7 @@ const (
 	BytesWritten
 	PartsRead
 	GranulesRead
+	ResultRows
 	RowsBeforeLimit
 	PeakMemory // of the job that needed most
 	counters

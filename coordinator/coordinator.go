@@ -13,6 +13,7 @@ import (
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/coordinator/internal/activity"
 	"github.com/eskerdb/esker/coordinator/internal/scope"
+	"github.com/eskerdb/esker/coordinator/internal/write"
 	_ "github.com/eskerdb/esker/internal/function/all" // statements call functions by name
 	"github.com/eskerdb/esker/internal/job"
 )
@@ -33,15 +34,16 @@ type Coordinator struct {
 	started      time.Time
 	activity     *activity.Board
 	dictionaries *scope.Dictionaries
+	writer       *write.Writer
 }
 
 // New starts a coordinator.
 func New(config Config) *Coordinator {
 	return &Coordinator{
-		config: config, started: time.Now(), dictionaries: new(scope.Dictionaries),
+		config: config, started: time.Now(), dictionaries: new(scope.Dictionaries), writer: write.New(config.Catalog, config.Workers),
 		activity: activity.NewBoard(cmp.Or(config.MaxConcurrentQueries, 4*runtime.GOMAXPROCS(0))),
 	}
 }
 
 // Close stops the background work, and waits for it to end.
-func (c *Coordinator) Close() {}
+func (c *Coordinator) Close() { c.writer.Close() }

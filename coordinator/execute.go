@@ -129,5 +129,5 @@ func (s *statement) pinAndRun(ctx context.Context, parsed sql.Statement) (err er
 }
 
 func (s *statement) systemTable(in *scope.Scope, name string) (*bind.Table, error) {
-	return system.Table(&system.Sources{Scope: in, Activity: s.activity}, name)
+	return system.Table(&system.Sources{Scope: in, Activity: s.activity, Merges: s.writer.Merges}, name)
 }

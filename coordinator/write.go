@@ -1,36 +1,173 @@
 package coordinator
 
 import (
-	"context"
+	"slices"
 
 	"github.com/eskerdb/esker/catalog"
-	"github.com/eskerdb/esker/coordinator/internal/ddl"
+	"github.com/eskerdb/esker/coordinator/internal/merge"
+	"github.com/eskerdb/esker/coordinator/internal/scope"
+	"github.com/eskerdb/esker/coordinator/internal/write"
+	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/expr"
 	"github.com/eskerdb/esker/internal/fault"
+	"github.com/eskerdb/esker/internal/plan/bind"
 	"github.com/eskerdb/esker/internal/sql"
+	"github.com/eskerdb/esker/internal/table"
 )
 
-// define commits a change of definitions.
-func (s *statement) define(change ddl.Change) error {
-	result, err := s.Catalog.Run(s.Context, s.Snapshot, func(_ context.Context, attempt catalog.Attempt) (*catalog.Transaction, error) {
-		tx := attempt.Begin("schema")
-		if err := change(s.At(attempt.Snapshot), tx); err != nil || ddl.IsEmpty(tx) {
-			return nil, err
-		}
-		return tx, nil
-	})
-	if err == nil {
-		s.Snapshot, s.outcome.Commit = result.Snapshot, result.Snapshot.Commit
-	}
+func writing(in *scope.Scope) write.Statement {
+	return write.Statement{Session: &in.Session, Snapshot: in.Snapshot, Progress: in.Progress}
+}
+
+// committed notes the commit that a write returned.
+func (s *statement) committed(commit uint64, err error) error {
+	s.outcome.Commit = commit
 	return err
 }
 
-var errNoWrites = fault.New(fault.NotImplemented, "Writing rows is not supported")
+// target returns the table that a statement works on, and the parts that its PARTITION clause names.
+func (s *statement) target(name sql.TableName, partition *sql.Partition) (*catalog.Table, table.Selection, error) {
+	stored, err := s.Stored(name)
+	if err != nil {
+		return nil, table.Selection{}, err
+	}
+	if stored.Kind != catalog.KindTable {
+		return nil, table.Selection{}, fault.New(fault.NotImplemented, "%s is a %s, and holds no rows of its own", stored.Name, stored.Engine)
+	}
+	schema, err := table.Of(stored)
+	if err != nil {
+		return nil, table.Selection{}, err
+	}
+	selection, err := schema.Select(s.Binder(), partition)
+	return stored, selection, err
+}
 
-func (s *statement) createTable(p *sql.CreateTable) error  { return s.define(ddl.CreateTable(p)) }
-func (s *statement) alter(p *sql.Alter) error              { return s.define(ddl.Alter(p.Table, p.Commands)) }
-func (s *statement) insert(*sql.Insert) error              { return errNoWrites }
-func (s *statement) delete(*sql.Delete) error              { return errNoWrites }
-func (s *statement) truncate(*sql.Truncate) error          { return errNoWrites }
-func (s *statement) optimize(*sql.Optimize) error          { return errNoWrites }
-func (s *statement) check(*sql.Check) error                { return errNoWrites }
-func (s *statement) pauseMerges(sql.TableName, bool) error { return errNoWrites }
+func (s *statement) insert(p *sql.Insert) error {
+	if p.Function != nil || p.ReplaceWhere != nil {
+		return fault.New(fault.NotImplemented, "This form of INSERT is not supported")
+	}
+	stored, _, err := s.target(p.Table, nil)
+	if err != nil {
+		return err
+	}
+	request := write.Insert{Table: stored.ID, Format: p.DataFormat, Body: s.data, Parameters: s.Parameters}
+	if request.Columns, err = s.insertedColumns(p); err != nil {
+		return err
+	}
+	if p.Query != nil {
+		rows, err := s.Binder().Query(p.Query)
+		if err != nil {
+			return err
+		}
+		request.Select = rows.Root
+	}
+	return s.committed(s.writer.Insert(s.Context, writing(s.Scope), request))
+}
+
+// insertedColumns returns the names in an INSERT's list, with any * expanded.
+func (s *statement) insertedColumns(p *sql.Insert) (names []string, _ error) {
+	for _, e := range p.Columns {
+		if name, ok := e.(*sql.Identifier); ok {
+			names = append(names, name.Name())
+			continue
+		}
+		matched, err := s.Binder().Describe(&sql.Select{Columns: []sql.Expr{e}, From: &sql.TableRef{Table: p.Table}})
+		if err != nil {
+			return nil, err
+		}
+		for _, field := range matched {
+			names = append(names, field.Name)
+		}
+	}
+	return names, nil
+}
+
+func (s *statement) condition(where sql.Expr) write.Condition {
+	return func(snapshot *catalog.Snapshot, columns []bind.Column) (*expr.Expr, error) {
+		return s.At(snapshot).Binder().ExpressionOver(where, columns)
+	}
+}
+
+func (s *statement) delete(p *sql.Delete) error {
+	stored, within, err := s.target(p.Table, p.Partition)
+	if err != nil {
+		return err
+	}
+	return s.committed(s.writer.Delete(s.Context, writing(s.Scope), stored.ID, within, s.condition(p.Where)))
+}
+
+func (s *statement) truncate(p *sql.Truncate) error {
+	if p.IfExists && s.Snapshot.Table(s.Qualify(p.Table)) == nil {
+		return nil
+	}
+	stored, _, err := s.target(p.Table, nil)
+	if err != nil {
+		return err
+	}
+	return s.committed(s.writer.Truncate(s.Context, writing(s.Scope), stored.ID))
+}
+
+func (s *statement) optimize(p *sql.Optimize) error {
+	if p.Deduplicate || p.Cleanup {
+		return fault.New(fault.NotImplemented, "OPTIMIZE with DEDUPLICATE or CLEANUP is not supported")
+	}
+	stored, within, err := s.target(p.Table, p.Partition)
+	if err != nil {
+		return err
+	}
+	return s.committed(s.writer.Optimize(s.Context, writing(s.Scope), stored.ID, within, p.Final))
+}
+
+func (s *statement) check(p *sql.Check) error {
+	if p.Kind == sql.PipeObject {
+		return fault.New(fault.NotImplemented, "CHECK PIPE is not supported")
+	}
+	stored, within, err := s.target(p.Name, p.Partition)
+	if err != nil {
+		return err
+	}
+	if _, err := s.writer.Check(s.Context, writing(s.Scope), stored.ID, within); err != nil {
+		return err
+	}
+	return s.answer([]string{"result"}, column.Of[uint8](column.UInt8, 1))
+}
+
+func worksOnRows(command sql.AlterCommand) bool {
+	return slices.Contains([]sql.AlterKind{
+		sql.DeleteRows, sql.DropPartition, sql.ApplyDeletedMask, sql.MaterializeIndex, sql.MaterializeColumn,
+	}, command.Kind)
+}
+
+func (s *statement) alterRows(name sql.TableName, command sql.AlterCommand) error {
+	stored, within, err := s.target(name, command.Partition)
+	if err != nil {
+		return err
+	}
+	rewrite := write.Rewrite{Table: stored.ID, Within: within, OnlyDeleted: command.Kind == sql.ApplyDeletedMask}
+	switch command.Kind {
+	case sql.DeleteRows:
+		return s.committed(s.writer.Delete(s.Context, writing(s.Scope), stored.ID, within, s.condition(command.Expr)))
+	case sql.DropPartition:
+		return s.committed(s.writer.DropPartition(s.Context, writing(s.Scope), stored.ID, within))
+	case sql.MaterializeColumn:
+		rewrite.Materialize = []string{command.Name}
+	case sql.MaterializeIndex:
+		if !command.IfExists && !slices.ContainsFunc(stored.Indexes, func(index catalog.Index) bool { return index.Name == command.Name }) {
+			return fault.New(fault.BadArguments, "Table %s has no index %s", stored.Name, command.Name)
+		}
+	}
+	return s.committed(s.writer.Rewrite(s.Context, writing(s.Scope), rewrite))
+}
+
+func (s *statement) pauseMerges(name sql.TableName, stopped bool) error {
+	id := merge.AllTables
+	if name.Name != "" {
+		stored, err := s.Stored(name)
+		if err != nil {
+			return err
+		}
+		id = stored.ID
+	}
+	s.writer.Merges.SetStopped(id, stopped)
+	return nil
+}

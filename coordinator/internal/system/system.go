@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/eskerdb/esker/coordinator/internal/activity"
+	"github.com/eskerdb/esker/coordinator/internal/merge"
 	"github.com/eskerdb/esker/coordinator/internal/scope"
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
@@ -19,6 +20,7 @@ import (
 type Sources struct {
 	*scope.Scope
 	Activity *activity.Board
+	Merges   *merge.Scheduler
 }
 
 type definition struct {

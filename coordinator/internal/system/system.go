@@ -84,11 +84,11 @@ func texts[R any](name string, values func(R) []string) field[R] {
 	})
 }
 
-func number[R any, N column.Integer](name string, t *column.Type, value func(R) N) field[R] {
+func number[R any, N column.Integer | int](name string, t *column.Type, value func(R) N) field[R] {
 	return newField(name, t, func(b *column.Builder, row R) { b.AppendInt64(int64(value(row))) })
 }
 
-func count[R any, N column.Integer](name string, value func(R) N) field[R] {
+func count[R any, N column.Integer | int](name string, value func(R) N) field[R] {
 	return number(name, column.UInt64, value)
 }
 

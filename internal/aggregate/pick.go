@@ -42,7 +42,8 @@ func bindPick(rule pickRule) func(c *call) (*Function, error) {
 		}
 		result := c.unchanged(0)
 		return &Function{Result: result, newStore: func() store {
-			return &picks{rule: rule, result: result, types: c.args, pool: column.NewBatchBuilder(nil, c.args, 0)}
+			pool := column.NewBatchBuilder(nil, c.args, 0)
+			return &picks{rule: rule, result: result, types: c.args, pool: pool, kept: pool.Batch()}
 		}}, nil
 	}
 }
@@ -55,6 +56,7 @@ type picks struct {
 	result *column.Type
 	types  []*column.Type
 	pool   *column.BatchBuilder
+	kept   column.Batch // the pool's rows, which unlike the pool many goroutines may read
 	of     []pick
 	live   int // the pool's bytes when it was last rewritten
 }
@@ -93,6 +95,7 @@ func (s *picks) offer(a *column.Arena, to target, args []*column.Vector) {
 	}
 	s.pool.AppendRows(column.Batch{Columns: args, Rows: to.rows}, changed)
 	s.tidy()
+	s.kept = s.pool.Batch()
 }
 
 // chooseByPlace marks the rows that win, and returns their groups.
@@ -117,12 +120,10 @@ func (s *picks) chooseByPlace(to target, changed []uint32) []uint32 {
 
 func (s *picks) chooseByKey(a *column.Arena, to target, key *column.Vector, changed []uint32) []uint32 {
 	ranks, decisive := s.ranks(a, key)
-	var kept *column.Vector
+	kept := s.kept.Columns[len(s.types)-1]
 	var offered []uint32 // for each entry of a dictionary, the last group that it tied in, plus one
-	if !decisive {
-		if kept = s.pool.Columns[len(s.types)-1].Vector(); key.IsCoded() && key.Base().Len() <= 16*to.rows {
-			offered = column.AllocZeroed[uint32](a, key.Base().Len())
-		}
+	if !decisive && key.IsCoded() && key.Base().Len() <= 16*to.rows {
+		offered = column.AllocZeroed[uint32](a, key.Base().Len())
 	}
 	codes := key.Codes()
 	for row, rank := range ranks {
@@ -226,20 +227,14 @@ func (s *picks) held(a *column.Arena, from, to int) (rows, places []uint32) {
 func (s *picks) merge(into []uint32, other store, from int) {
 	o := other.(*picks)
 	if rows, places := o.held(nil, from, from+len(into)); len(rows) > 0 {
-		columns := o.pool.Batch().Columns
-		for i, v := range columns {
-			columns[i] = v.Gather(nil, rows)
-		}
-		s.offer(nil, toGroups(into).gather(nil, places), columns)
+		s.offer(nil, toGroups(into).gather(nil, places), o.kept.Gather(nil, rows).Columns)
 	}
 }
 
 func (s *picks) encode(dst []byte, group uint32) []byte {
 	row := int(s.of[group].row) - 1
 	if dst = append(dst, column.Flag(row >= 0)); row >= 0 {
-		for _, values := range s.pool.Columns {
-			dst = values.Vector().Pack(dst, row)
-		}
+		dst = packRow(dst, s.kept.Columns, row)
 	}
 	return dst
 }
@@ -255,7 +250,7 @@ func (s *picks) decode(group uint32, r *reader) {
 
 func (s *picks) finish(a *column.Arena, from, to int) (*column.Vector, error) {
 	rows, places := s.held(a, from, to)
-	values := s.pool.Columns[0].Vector().Gather(a, rows).WithType(s.result)
+	values := s.kept.Columns[0].Gather(a, rows).WithType(s.result)
 	if len(rows) < to-from {
 		values = values.Spread(a, places, to-from)
 	}

@@ -57,10 +57,11 @@ func (c clock) count(a *column.Arena, v *column.Vector, unit column.Unit) (value
 		return values
 	}
 	values = c.seconds(a, v)
-	switch offset := c.zone.Offset(0); {
-	case unit == column.Hour:
+	switch unit {
+	case column.Hour:
+		offset := c.zone.Offset(0)
 		each(values, func(t int64) int64 { return calendar.FloorDiv(t-offset, hour) })
-	case unit == column.Minute:
+	case column.Minute:
 		each(values, func(t int64) int64 { return calendar.FloorDiv(t, minute) })
 	default:
 		rescale(values, 0, scaleOf(unit))

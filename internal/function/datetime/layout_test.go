@@ -1,11 +1,13 @@
 package datetime
 
 import (
+	"math"
 	"math/rand/v2"
 	"testing"
 
 	"github.com/eskerdb/esker/internal/calendar"
 	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/function"
 	"github.com/eskerdb/esker/internal/function/kit"
 )
 
@@ -43,6 +45,19 @@ func TestDayTableAgreesWithEachDay(t *testing.T) {
 			if days[i] != want[i] {
 				t.Fatalf("row %d over %d days = %d, want %d", i, span, days[i], want[i])
 			}
+		}
+	}
+}
+
+func TestSlotsAreBoundedAtTheEndsOfTheRange(t *testing.T) {
+	start := column.Of(column.DateTime64Of(0, ""), int64(math.MaxInt64))
+	for duration, wantErr := range map[int64]bool{5: false, -1: true, math.MaxInt64: true} {
+		bound, err := function.Bind(&function.Session{}, "timeSlots", function.Argument{Type: start.Type}, function.Argument{Type: column.Int64})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := bound.Run(nil, kit.Args{start, column.Of(column.Int64, duration)}, 1); (err != nil) != wantErr {
+			t.Errorf("slots over %d seconds: %v", duration, err)
 		}
 	}
 }

@@ -259,7 +259,7 @@ func bindTrunc(call *function.Call) (function.Overload, error) {
 }
 
 func bindSlots(call *function.Call) (function.Overload, error) {
-	const maxSlots = 1 << 20
+	const maxSlots = 1 << 26 // in one batch
 	t := call.Type(0)
 	if !t.IsDateTime() {
 		return function.Overload{}, call.IllegalType(0, "a DateTime or a DateTime64")
@@ -277,11 +277,15 @@ func bindSlots(call *function.Call) (function.Overload, error) {
 				ticks[i] = arg.Int64(row) * calendar.TicksPerSecond(t.Scale-arg.Type.Scale)
 			}
 			start, duration, size := ticks[0], ticks[1], ticks[2]
-			if size <= 0 || duration/size > maxSlots {
-				return fault.New(fault.IllegalColumn, "Function timeSlots needs a positive size that gives at most %d slots", maxSlots)
+			if size <= 0 || duration < 0 {
+				return fault.New(fault.IllegalColumn, "Function timeSlots needs a positive size and a duration that is not negative")
 			}
-			for slot := calendar.FloorDiv(start, size); slot <= calendar.FloorDiv(start+duration, size); slot++ {
-				out.Elems().AppendInt64(slot * size)
+			further := uint64(floorMod(start, size)+duration) / uint64(size)
+			if further >= uint64(maxSlots-out.Elems().Len()) {
+				return fault.New(fault.TooLargeArraySize, "Function timeSlots may make at most %d slots for one batch", maxSlots)
+			}
+			for i := range int64(further) + 1 {
+				out.Elems().AppendInt64(floorTo(start, size) + i*size)
 			}
 			out.EndList()
 			return nil

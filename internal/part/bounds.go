@@ -2,6 +2,7 @@ package part
 
 import (
 	"bytes"
+	"math"
 
 	"github.com/eskerdb/esker/internal/column"
 )
@@ -171,7 +172,7 @@ func extremes(v *column.Vector) (least, most int, hasNaN bool) {
 
 func numberExtremes[T column.Number](values []T) (least, most int, hasNaN bool) {
 	first := 0
-	for first < len(values) && values[first] != values[first] {
+	for first < len(values) && math.IsNaN(float64(values[first])) {
 		first++
 	}
 	if hasNaN = first > 0; first == len(values) {

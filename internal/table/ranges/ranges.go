@@ -24,7 +24,7 @@ const (
 	Any = True | False | Null
 )
 
-// Unknown, in [part.Bounds.Holds], marks a zone that may hold anything.
+// Unknown is a bit for [part.Bounds.Holds] that marks a zone that may hold anything.
 const Unknown uint8 = 0x80
 
 // Source returns the bounds of an expression over each zone, or false if it keeps none.

@@ -52,6 +52,7 @@ func TestEachIndexSkipsGranules(t *testing.T) {
 		{"bloom_filter(0.001)", n, in(n, column.Of[int64](column.Int64, 5042, 9007))},
 		{"bloom_filter(0.01)", call("upper", line), call("equals", call("upper", line), text("5 USER U042X FAILED"))},
 		{"bloom_filter(0.01)", list, call("has", list, text("5 user u042x failed"))},
+		{"bloom_filter(0.01)", list, call("hasAny", list, call("array", text("5 user u042x failed"), text("none")))},
 		{"tokenbf_v1(512, 3, 0)", line, call("hasToken", line, text("u042x"))},
 		{"tokenbf_v1(512, 3, 0)", line, call("like", line, text("%ser u042x fail%"))},
 		{"ngrambf_v1(3, 1024, 2, 0)", line, call("like", line, text("%u042%"))},

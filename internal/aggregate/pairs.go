@@ -1,7 +1,6 @@
 package aggregate
 
 import (
-	"math/bits"
 	"runtime"
 	"slices"
 	"sync"
@@ -22,7 +21,8 @@ const (
 	hotPairs = 1 << 15
 	// More partitions make each set smaller, and spreading pairs over them slower.
 	pairPartitions = 256
-	chunkPairs     = 512
+	// chunkPairs is no power of two, so that the open chunks do not compete for the same cache sets.
+	chunkPairs = 424
 	// Repeats are removed when there are this many pairs, plus twice the distinct ones.
 	// A lower figure saves memory, and looks at the distinct ones more often.
 	unsettledPairs = 1 << 21
@@ -141,14 +141,15 @@ func (s *pairs) partition() {
 
 func (s *pairs) spread(batch []pair) {
 	parts := s.parts
-	for _, p := range batch {
-		part := &parts[hashtable.HashWord(p[0])>>56]
+	for i := range batch {
+		low, high := batch[i][0], batch[i][1]
+		part := &parts[hashtable.HashWord(low)>>56]
 		if len(part.open) == cap(part.open) {
 			part.roll()
 		}
 		n := len(part.open)
 		part.open = part.open[:n+1]
-		part.open[n] = p
+		part.open[n][0], part.open[n][1] = low, high
 	}
 	s.pending += len(batch)
 }
@@ -304,75 +305,4 @@ func (s *pairs) index() {
 		place(s.parts[i].open)
 	}
 	s.indexed = true
-}
-
-// pairSet is an open-addressed set, at most half full.
-type pairSet struct {
-	slots []pair
-	used  int
-}
-
-// clear empties the set, and leaves room for about that many pairs.
-func (s *pairSet) clear(room int) {
-	if s.used = 0; room == 0 {
-		s.slots = s.slots[:0]
-		return
-	}
-	s.slots = extended(s.slots[:0], 1<<bits.Len(uint(room*5/2)))
-}
-
-// drain empties the set and returns what it held, valid until the next insert.
-func (s *pairSet) drain() []pair {
-	held, n := s.slots, 0
-	for _, p := range held {
-		held[n] = p
-		n += int(min(p[1], 1))
-	}
-	s.clear(0)
-	return held[:n]
-}
-
-// insert adds a batch, and returns those that are new, which it moves to the batch's front.
-func (s *pairSet) insert(batch []pair) []pair {
-	fresh := 0
-	for rest := batch; len(rest) > 0; {
-		if 2*s.used >= len(s.slots) {
-			s.expand()
-		}
-		n := min(len(rest), len(s.slots)*5/8-s.used)
-		fresh += s.place(batch[fresh:], rest[:n])
-		rest = rest[n:]
-	}
-	return batch[:fresh]
-}
-
-func (s *pairSet) expand() {
-	size := max(4*len(s.slots), 16)
-	if size > 4*hotPairs {
-		size /= 2
-	}
-	held := slices.Clone(s.drain())
-	s.slots = extended(s.slots, size)
-	s.place(held, held)
-}
-
-// place adds pairs that there is room for, and copies the new ones to fresh.
-func (s *pairSet) place(fresh, batch []pair) (n int) {
-	slots, mask := s.slots, uint64(len(s.slots)-1)
-	for i := range batch {
-		low, high := batch[i][0], batch[i][1]
-		for at := hashtable.HashWord(low + high>>32*0xD6E8FEB86659FD93); ; at++ {
-			slot := &slots[at&mask]
-			if (slot[0]^low)|(slot[1]^high) == 0 {
-				break
-			}
-			if slot[1] == 0 {
-				slot[0], slot[1], fresh[n][0], fresh[n][1] = low, high, low, high
-				n++
-				break
-			}
-		}
-	}
-	s.used += n
-	return n
 }

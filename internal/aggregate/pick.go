@@ -58,6 +58,7 @@ type picks struct {
 	pool   *column.BatchBuilder
 	kept   column.Batch // the pool's rows, which unlike the pool many goroutines may read
 	of     []pick
+	met    meetings
 	live   int // the pool's bytes when it was last rewritten
 }
 
@@ -69,23 +70,23 @@ type pick struct {
 const inBatch = 1 << 31
 
 func (s *picks) grow(groups int) { s.of = extended(s.of, groups) }
-func (s *picks) reset()          { s.of = s.of[:0]; s.pool.Reset() }
-func (s *picks) size() int       { return 16*cap(s.of) + s.pool.Size() }
+func (s *picks) reset()          { s.of = s.of[:0]; s.pool.Reset(); s.met.reset() }
+func (s *picks) size() int       { return 16*cap(s.of) + s.pool.Size() + s.met.size() }
 
 func (s *picks) add(a *column.Arena, to target, args []*column.Vector) error {
+	if s.rule == least || s.rule == greatest {
+		to, args = s.met.dropRepeats(a, to, args, len(s.of))
+	}
 	s.offer(a, to, args)
 	return nil
 }
 
 func (s *picks) offer(a *column.Arena, to target, args []*column.Vector) {
 	changed := column.Alloc[uint32](a, to.rows)[:0]
-	switch key := args[len(args)-1]; {
-	case s.rule == first || s.rule == last:
+	if s.rule == first || s.rule == last {
 		changed = s.chooseByPlace(to, changed)
-	case to.groups == nil && key.IsConstant():
-		changed = s.chooseByKey(a, target{group: to.group, rows: 1}, key.Base(), changed)
-	default:
-		changed = s.chooseByKey(a, to, key, changed)
+	} else {
+		changed = s.chooseByKey(a, to, args[len(args)-1], changed)
 	}
 	if len(changed) == 0 {
 		return
@@ -121,11 +122,6 @@ func (s *picks) chooseByPlace(to target, changed []uint32) []uint32 {
 func (s *picks) chooseByKey(a *column.Arena, to target, key *column.Vector, changed []uint32) []uint32 {
 	ranks, decisive := s.ranks(a, key)
 	kept := s.kept.Columns[len(s.types)-1]
-	var offered []uint32 // for each entry of a dictionary, the last group that it tied in, plus one
-	if !decisive && key.IsCoded() && key.Base().Len() <= 16*to.rows {
-		offered = column.AllocZeroed[uint32](a, key.Base().Len())
-	}
-	codes := key.Codes()
 	for row, rank := range ranks {
 		group := to.of(row)
 		held := &s.of[group]
@@ -133,14 +129,11 @@ func (s *picks) chooseByKey(a *column.Arena, to target, key *column.Vector, chan
 			continue
 		}
 		if rank == held.rank && held.row != 0 {
-			if decisive || offered != nil && offered[codes[row]] == group+1 {
-				continue
+			rivals, rival := kept, held.row-1
+			if held.row >= inBatch {
+				rivals, rival = key, held.row&^inBatch
 			}
-			if offered != nil {
-				offered[codes[row]] = group + 1
-			}
-			if held.row >= inBatch && !s.beats(key, row, key, int(held.row&^inBatch)) ||
-				held.row < inBatch && !s.beats(key, row, kept, int(held.row-1)) {
+			if decisive || !s.beats(key, row, rivals, int(rival)) {
 				continue
 			}
 		}
@@ -172,9 +165,7 @@ func (s *picks) ranks(a *column.Arena, key *column.Vector) (ranks []uint64, deci
 	switch layout := key.Type.Layout(); {
 	case layout == column.Bytes:
 		for row := range ranks {
-			var prefix [8]byte
-			copy(prefix[:], key.Bytes(row))
-			ranks[row] = binary.BigEndian.Uint64(prefix[:]) ^ flip
+			ranks[row] = prefixWord(key.Bytes(row)) ^ flip
 		}
 		return ranks, false
 	case key.Type.IsFloat():
@@ -192,6 +183,16 @@ func (s *picks) ranks(a *column.Arena, key *column.Vector) (ranks []uint64, deci
 		}
 	}
 	return ranks, true
+}
+
+func prefixWord(text []byte) (word uint64) {
+	if len(text) >= 8 {
+		return binary.BigEndian.Uint64(text)
+	}
+	for i, c := range text {
+		word |= uint64(c) << (56 - 8*i)
+	}
+	return word
 }
 
 // tidy drops the replaced rows from the pool, once they outweigh the others.

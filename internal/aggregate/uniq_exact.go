@@ -36,62 +36,56 @@ func bindUniqExact(c *call) (*Function, error) {
 type distinctCounts struct {
 	pairs
 	hashed bool
+	met    meetings
 
-	dictionary uint64   // the identity of the shared dictionary that met is for
-	met        []uint64 // a bit for each group and entry that were added together
+	dictionary uint64 // the identity of the shared dictionary that byEntry is for
+	byEntry    []pair // its hashes, or zero until they are needed
 }
 
-func (s *distinctCounts) reset()    { s.pairs.reset(); s.dictionary = 0 }
-func (s *distinctCounts) size() int { return s.pairs.size() + 8*cap(s.met) }
+func (s *distinctCounts) reset()    { s.pairs.reset(); s.met.reset() }
+func (s *distinctCounts) size() int { return s.pairs.size() + s.met.size() + 16*cap(s.byEntry) }
 
 func (s *distinctCounts) add(a *column.Arena, to target, args []*column.Vector) error {
-	if v := args[0]; len(args) == 1 && v.IsConstant() && to.groups == nil {
-		to.rows, args = 1, []*column.Vector{v.Base()}
-	} else if len(args) == 1 && v.IsCoded() {
-		if rows, ok := s.unmet(a, to, v); ok {
-			to, args = to.gather(a, rows), []*column.Vector{v.Gather(a, rows)}
-		}
+	if len(args) == 1 {
+		to, args = s.met.dropRepeats(a, to, args, len(s.counts))
 	}
 	if to.rows == 0 {
 		return nil
 	}
 	var batch []pair
 	if s.hashed {
-		batch = hashRows(a, args, to.rows)
+		batch = s.hashes(a, args, to.rows)
+		for i := range batch {
+			batch[i][1] |= owner(to.of(i))
+		}
 	} else {
 		batch = column.Alloc[pair](a, to.rows)
 		for i, word := range words(a, args[0]) {
-			batch[i] = pair{word, 0}
+			batch[i][0], batch[i][1] = word, owner(to.of(i))
 		}
-	}
-	for i := range batch {
-		batch[i][1] |= owner(to.of(i))
 	}
 	s.insert(batch)
 	return nil
 }
 
-// unmet returns the rows whose group has not had their entry of the dictionary yet, if a
-// bitmap of those is worth keeping.
-func (s *distinctCounts) unmet(a *column.Arena, to target, v *column.Vector) (rows []uint32, ok bool) {
-	const sharedBits, bitsPerRow = 1 << 24, 32
-	entries, identity := v.Base().Len(), v.Base().Identity()
-	bits := entries * len(s.counts)
-	if bits > sharedBits || identity == 0 && bits > bitsPerRow*to.rows {
-		return nil, false
+// hashes is hashRows that hashes each entry of a shared dictionary once.
+func (s *distinctCounts) hashes(a *column.Arena, args []*column.Vector, rows int) []pair {
+	const maxEntries = 1 << 17
+	v, base := args[0], args[0].Base()
+	if len(args) > 1 || !v.IsCoded() || base.Identity() == 0 || base.Type.Layout() != column.Bytes || base.Len() > maxEntries {
+		return hashRows(a, args, rows)
 	}
-	if identity == 0 || identity != s.dictionary {
-		s.dictionary, s.met = identity, s.met[:0]
+	if s.dictionary != base.Identity() {
+		s.dictionary, s.byEntry = base.Identity(), extended(s.byEntry[:0], base.Len())
 	}
-	s.met = extended(s.met, (bits+63)/64)
-	met, rows, n := s.met, column.Alloc[uint32](a, to.rows), 0
+	batch := column.Alloc[pair](a, rows)
 	for row, code := range v.Codes() {
-		bit := uint(to.of(row))*uint(entries) + uint(code)
-		word := met[bit/64]
-		met[bit/64], rows[n] = word|1<<(bit%64), uint32(row)
-		n += int(^word >> (bit % 64) & 1)
+		if s.byEntry[code][0] == 0 {
+			s.byEntry[code] = hashPair(base.Bytes(int(code)))
+		}
+		batch[row] = s.byEntry[code]
 	}
-	return rows[:n], true
+	return batch
 }
 
 // hashRows returns a pair for each row, with no group yet.

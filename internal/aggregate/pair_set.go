@@ -63,33 +63,39 @@ func pairHome(low, high uint64) uint64 { return hashtable.HashWord(low + high>>3
 // place adds pairs that there is room for, and copies the new ones to fresh, which may start
 // where the batch does or before it.
 func (s *pairSet) place(fresh, batch []pair) (n int) {
-	var collided [256]pair
-	for len(batch) > 0 {
-		block := min(len(batch), len(collided)-1)
-		placed, left := placeAtHome(s.slots, fresh[n:], batch[:block], &collided)
-		n += placed + probe(s.slots, fresh[n+placed:], collided[:left])
-		batch = batch[block:]
+	const blockPairs = 256
+	var taken, collided [blockPairs]uint8
+	var others [blockPairs]pair
+	for block := range slices.Chunk(batch, blockPairs) {
+		placeAtHome(s.slots, block, taken[:], collided[:])
+		left := copyMarked(others[:], block, collided[:])
+		n += copyMarked(fresh[n:], block, taken[:])
+		n += probe(s.slots, fresh[n:], others[:left])
 	}
 	s.used += n
 	return n
 }
 
-// placeAtHome settles the pairs whose first slot is theirs or free, and sets the others aside.
-// It has no branches, since whether a pair is new cannot be predicted.
-func placeAtHome(slots, fresh, batch []pair, collided *[256]pair) (placed int, left uint8) {
-	mask := uint64(len(slots) - 1)
+// placeAtHome puts each pair in its first slot if that is free, and marks those that took one and
+// those that found another there. Nothing branches on a slot, so that many can be fetched at once.
+func placeAtHome(slots, batch []pair, taken, collided []uint8) {
+	mask, taken, collided := uint64(len(slots)-1), taken[:len(batch)], collided[:len(batch)]
 	for i := range batch {
 		low, high := batch[i][0], batch[i][1]
 		slot := &slots[pairHome(low, high)&mask]
-		heldLow, heldHigh := slot[0], slot[1]
-		free := uint64(column.Flag(heldHigh == 0))
-		heldLow, heldHigh = heldLow|low&-free, heldHigh|high&-free
+		free := column.Flag(slot[1] == 0)
+		heldLow, heldHigh := slot[0]|low&-uint64(free), slot[1]|high&-uint64(free)
 		slot[0], slot[1] = heldLow, heldHigh
-		fresh[placed][0], fresh[placed][1], collided[left][0], collided[left][1] = low, high, low, high
-		placed += int(free)
-		left += column.Flag((heldLow^low)|(heldHigh^high) != 0)
+		taken[i], collided[i] = free, column.Flag((heldLow^low)|(heldHigh^high) != 0)
 	}
-	return placed, left
+}
+
+func copyMarked(dst, src []pair, marks []uint8) (n int) {
+	for i, mark := range marks[:len(src)] {
+		dst[n] = src[i]
+		n += int(mark)
+	}
+	return n
 }
 
 func probe(slots, fresh, batch []pair) (placed int) {

@@ -319,8 +319,10 @@ func FuzzMergeState(f *testing.F) {
 	f.Fuzz(func(t *testing.T, which uint16, state []byte) {
 		s := all[int(which)%len(all)]
 		accumulator := grown(s.Function, 1)
-		if accumulator.MergeState(0, state) != nil || accumulator.MergeState(0, state) != nil {
-			return
+		for range 2 {
+			if accumulator.MergeState(0, state) != nil {
+				return
+			}
 		}
 		accumulator.AppendState(nil, 0)
 		if results, err := accumulator.Finish(nil, 0, 1); err == nil && results.Len() != 1 {

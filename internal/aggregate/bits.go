@@ -32,14 +32,14 @@ type bitsModel struct {
 }
 
 func (m bitsModel) join(x, y uint64) uint64       { return (x | y) &^ (x & y & m.cancel) }
-func (m bitsModel) size(*wide.Int) int            { return 0 }
-func (m bitsModel) decode(s *wide.Int, r *reader) { copy(column.AsBytes(s[:]), r.take(m.width)) }
+func (m bitsModel) Size(*wide.Int) int            { return 0 }
+func (m bitsModel) Decode(s *wide.Int, r *reader) { copy(column.AsBytes(s[:]), r.take(m.width)) }
 
-func (m bitsModel) encode(dst []byte, s *wide.Int) []byte {
+func (m bitsModel) Encode(dst []byte, s *wide.Int) []byte {
 	return append(dst, column.AsBytes(s[:])[:m.width]...)
 }
 
-func (m bitsModel) add(a *column.Arena, states []wide.Int, groups []uint32, args []*column.Vector) {
+func (m bitsModel) Add(a *column.Arena, states []wide.Int, groups []uint32, args []*column.Vector) {
 	if isWord(args[0].Type) {
 		for row, word := range words(a, args[0]) {
 			s := &states[groups[row]]
@@ -54,13 +54,13 @@ func (m bitsModel) add(a *column.Arena, states []wide.Int, groups []uint32, args
 	}
 }
 
-func (m bitsModel) merge(s, later *wide.Int) {
+func (m bitsModel) Merge(s, later *wide.Int) {
 	for i := range s {
 		s[i] = m.join(s[i], later[i])
 	}
 }
 
-func (m bitsModel) finish(_ *column.Arena, s *wide.Int, out *column.Builder) {
+func (m bitsModel) Finish(_ *column.Arena, s *wide.Int, out *column.Builder) {
 	if out.Type().Kind == column.KindBool {
 		out.AppendInt64(int64((s[0] ^ m.invert) & 1))
 		return
@@ -74,13 +74,13 @@ type retentionModel struct {
 	conditions int
 }
 
-func (m retentionModel) add(a *column.Arena, states []wide.Int, groups []uint32, args []*column.Vector) {
+func (m retentionModel) Add(a *column.Arena, states []wide.Int, groups []uint32, args []*column.Vector) {
 	for row, met := range conditionBits(a, args) {
 		states[groups[row]][0] |= met
 	}
 }
 
-func (m retentionModel) finish(_ *column.Arena, s *wide.Int, out *column.Builder) {
+func (m retentionModel) Finish(_ *column.Arena, s *wide.Int, out *column.Builder) {
 	for i := range m.conditions {
 		column.Append(out.Elems(), uint8(s[0]>>i&s[0]&1))
 	}

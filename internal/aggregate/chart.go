@@ -42,17 +42,17 @@ type histogram struct {
 	low, high float64
 }
 
-func (m histogramModel) size(s *histogram) int { return 16 * cap(s.centroids) }
+func (m histogramModel) Size(s *histogram) int { return 16 * cap(s.centroids) }
 
-func (m histogramModel) add(a *column.Arena, states []histogram, groups []uint32, args []*column.Vector) {
+func (m histogramModel) Add(a *column.Arena, states []histogram, groups []uint32, args []*column.Vector) {
 	for row, value := range floats(a, args[0]) {
 		if !math.IsNaN(value) && !math.IsInf(value, 0) {
-			m.merge(&states[groups[row]], &histogram{[]centroid{{value, 1}}, value, value})
+			m.Merge(&states[groups[row]], &histogram{[]centroid{{value, 1}}, value, value})
 		}
 	}
 }
 
-func (m histogramModel) merge(s, later *histogram) {
+func (m histogramModel) Merge(s, later *histogram) {
 	if len(later.centroids) == 0 {
 		return
 	}
@@ -83,16 +83,16 @@ func (m histogramModel) compress(all []centroid) []centroid {
 	return all
 }
 
-func (m histogramModel) encode(dst []byte, s *histogram) []byte {
+func (m histogramModel) Encode(dst []byte, s *histogram) []byte {
 	return appendCentroids(appendNumber(appendNumber(dst, s.low), s.high), s.centroids)
 }
 
-func (m histogramModel) decode(s *histogram, r *reader) {
+func (m histogramModel) Decode(s *histogram, r *reader) {
 	s.low, s.high, s.centroids = readNumber[float64](r), readNumber[float64](r), readCentroids(r)
 	r.check(len(s.centroids) < 2*m.bins)
 }
 
-func (m histogramModel) finish(_ *column.Arena, s *histogram, out *column.Builder) {
+func (m histogramModel) Finish(_ *column.Arena, s *histogram, out *column.Builder) {
 	all := m.compress(slices.Clone(s.centroids))
 	for i, c := range all {
 		// A bin reaches halfway to each neighbour, over a line drawn between their weights.
@@ -115,7 +115,7 @@ type trianglesModel struct {
 	n int
 }
 
-func (m trianglesModel) add(a *column.Arena, states [][]event, groups []uint32, args []*column.Vector) {
+func (m trianglesModel) Add(a *column.Arena, states [][]event, groups []uint32, args []*column.Vector) {
 	ys := floats(a, args[1])
 	for row, x := range floats(a, args[0]) {
 		if !math.IsNaN(x) && !math.IsNaN(ys[row]) {
@@ -126,7 +126,7 @@ func (m trianglesModel) add(a *column.Arena, states [][]event, groups []uint32, 
 
 func (e event) point() (x, y float64) { return floatOfRank(e[0]), floatOfRank(e[1]) }
 
-func (m trianglesModel) finish(_ *column.Arena, s *[]event, out *column.Builder) {
+func (m trianglesModel) Finish(_ *column.Arena, s *[]event, out *column.Builder) {
 	sortEvents(*s)
 	for _, chosen := range m.choose(*s) {
 		x, y := chosen.point()

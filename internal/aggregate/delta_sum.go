@@ -28,15 +28,15 @@ type rises[T int64 | uint64 | float64] struct {
 	sum, first, last T
 }
 
-func (deltaModel[T]) size(*rises[T]) int { return 0 }
+func (deltaModel[T]) Size(*rises[T]) int { return 0 }
 
-func (m deltaModel[T]) add(a *column.Arena, states []rises[T], groups []uint32, args []*column.Vector) {
+func (m deltaModel[T]) Add(a *column.Arena, states []rises[T], groups []uint32, args []*column.Vector) {
 	for row, value := range numbers[T](a, args[0]) {
-		m.merge(&states[groups[row]], &rises[T]{true, 0, value, value})
+		m.Merge(&states[groups[row]], &rises[T]{true, 0, value, value})
 	}
 }
 
-func (deltaModel[T]) merge(s, later *rises[T]) {
+func (deltaModel[T]) Merge(s, later *rises[T]) {
 	switch {
 	case !s.seen:
 		*s = *later
@@ -48,15 +48,15 @@ func (deltaModel[T]) merge(s, later *rises[T]) {
 	}
 }
 
-func (deltaModel[T]) encode(dst []byte, s *rises[T]) []byte {
+func (deltaModel[T]) Encode(dst []byte, s *rises[T]) []byte {
 	return appendNumber(appendNumber(appendNumber(append(dst, column.Flag(s.seen)), s.sum), s.first), s.last)
 }
 
-func (deltaModel[T]) decode(s *rises[T], r *reader) {
+func (deltaModel[T]) Decode(s *rises[T], r *reader) {
 	*s = rises[T]{r.flag(), readNumber[T](r), readNumber[T](r), readNumber[T](r)}
 }
 
-func (deltaModel[T]) finish(_ *column.Arena, s *rises[T], out *column.Builder) {
+func (deltaModel[T]) Finish(_ *column.Arena, s *rises[T], out *column.Builder) {
 	if out.Type().IsFloat() {
 		appendFloat(out, float64(s.sum))
 	} else {

@@ -107,7 +107,7 @@ func (s *extremes[T]) offer(groups []uint32, values []T) {
 	}
 }
 
-func isNaN[T column.Number](x T) bool { return x != x }
+func isNaN[T column.Number](x T) bool { return x != x } //nolint:gocritic // Only NaN differs from itself, and for integers this compiles to nothing.
 
 func pastNaNs[T column.Number](best T, values []T) (T, []T) {
 	for isNaN(best) && len(values) > 0 {

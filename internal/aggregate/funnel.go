@@ -57,10 +57,10 @@ func conditionBits(a *column.Arena, conditions []*column.Vector) []uint64 {
 // pairList is the part of a model whose state is a list of pairs of words.
 type pairList struct{}
 
-func (pairList) size(s *[]event) int                  { return 16 * cap(*s) }
-func (pairList) merge(s, later *[]event)              { *s = joined(*s, *later) }
-func (pairList) encode(dst []byte, s *[]event) []byte { return appendNumbers(dst, *s) }
-func (pairList) decode(s *[]event, r *reader)         { *s = readNumbers[event](r) }
+func (pairList) Size(s *[]event) int                  { return 16 * cap(*s) }
+func (pairList) Merge(s, later *[]event)              { *s = joined(*s, *later) }
+func (pairList) Encode(dst []byte, s *[]event) []byte { return appendNumbers(dst, *s) }
+func (pairList) Decode(s *[]event, r *reader)         { *s = readNumbers[event](r) }
 
 func sortEvents(events []event) {
 	slices.SortFunc(events, func(x, y event) int {
@@ -71,7 +71,7 @@ func sortEvents(events []event) {
 	})
 }
 
-func (m eventsModel) add(a *column.Arena, states [][]event, groups []uint32, args []*column.Vector) {
+func (m eventsModel) Add(a *column.Arena, states [][]event, groups []uint32, args []*column.Vector) {
 	times := words(a, args[0])
 	for row, met := range conditionBits(a, args[1:]) {
 		if met != 0 || m.keepsIdle {
@@ -80,7 +80,7 @@ func (m eventsModel) add(a *column.Arena, states [][]event, groups []uint32, arg
 	}
 }
 
-func (m eventsModel) finish(_ *column.Arena, s *[]event, out *column.Builder) {
+func (m eventsModel) Finish(_ *column.Arena, s *[]event, out *column.Builder) {
 	sortEvents(*s)
 	out.AppendInt64(int64(m.result(*s)))
 }

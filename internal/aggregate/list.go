@@ -79,9 +79,9 @@ func bindSample(c *call) (*Function, error) {
 	}), cmp.Or(limitErr, seedErr)
 }
 
-func (m listModel) size(s *packedRows) int { return cap(s.data) }
+func (m listModel) Size(s *packedRows) int { return cap(s.data) }
 
-func (m listModel) add(a *column.Arena, states []packedRows, groups []uint32, args []*column.Vector) {
+func (m listModel) Add(a *column.Arena, states []packedRows, groups []uint32, args []*column.Vector) {
 	for row, group := range groups {
 		s := &states[group]
 		if m.choose == nil && s.count >= m.limit {
@@ -128,20 +128,20 @@ func (m listModel) trim(a *column.Arena, s *packedRows) {
 	}
 }
 
-func (m listModel) merge(s, later *packedRows) {
+func (m listModel) Merge(s, later *packedRows) {
 	if s.data, s.count = joined(s.data, later.data), s.count+later.count; m.overfull(s) {
 		m.trim(nil, s)
 	}
 }
 
-func (m listModel) encode(dst []byte, s *packedRows) []byte {
+func (m listModel) Encode(dst []byte, s *packedRows) []byte {
 	if s.count > m.limit {
 		m.trim(nil, s)
 	}
 	return append(appendCount(dst, s.count), s.data...)
 }
 
-func (m listModel) decode(s *packedRows, r *reader) {
+func (m listModel) Decode(s *packedRows, r *reader) {
 	s.count = r.count()
 	for range s.count {
 		for _, t := range m.types {
@@ -150,7 +150,7 @@ func (m listModel) decode(s *packedRows, r *reader) {
 	}
 }
 
-func (m listModel) finish(a *column.Arena, s *packedRows, out *column.Builder) {
+func (m listModel) Finish(a *column.Arena, s *packedRows, out *column.Builder) {
 	switch {
 	case m.render != nil:
 		m.render(m.rows(a, s), out)

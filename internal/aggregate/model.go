@@ -9,16 +9,16 @@ import (
 // model describes a function whose state for one group is a value of type S, empty when zero.
 // Many goroutines share a model.
 type model[S any] interface {
-	// add gives row i to states[groups[i]].
-	add(a *column.Arena, states []S, groups []uint32, args []*column.Vector)
-	// merge folds in a later state, whose memory it may take.
-	merge(s, later *S)
-	encode(dst []byte, s *S) []byte
-	// decode reads into an empty state.
-	decode(s *S, r *reader)
-	finish(a *column.Arena, s *S, out *column.Builder)
-	// size returns the bytes that the state points to.
-	size(s *S) int
+	// Add gives row i to states[groups[i]].
+	Add(a *column.Arena, states []S, groups []uint32, args []*column.Vector)
+	// Merge folds in a later state, whose memory it may take.
+	Merge(s, later *S)
+	Encode(dst []byte, s *S) []byte
+	// Decode reads into an empty state.
+	Decode(s *S, r *reader)
+	Finish(a *column.Arena, s *S, out *column.Builder)
+	// Size returns the bytes that the state points to.
+	Size(s *S) int
 }
 
 func modelled[S any](result *column.Type, m model[S]) *Function {
@@ -44,14 +44,14 @@ func (s *states[S]) size() int {
 	if s.changes >= len(s.of) {
 		s.bytes, s.changes = 0, 0
 		for i := range s.of {
-			s.bytes += s.model.size(&s.of[i])
+			s.bytes += s.model.Size(&s.of[i])
 		}
 	}
 	return s.bytes + cap(s.of)*int(unsafe.Sizeof(s.spare))
 }
 
 func (s *states[S]) add(a *column.Arena, to target, args []*column.Vector) error {
-	s.model.add(a, s.of, to.each(a), args)
+	s.model.Add(a, s.of, to.each(a), args)
 	s.changes += to.rows
 	return nil
 }
@@ -59,18 +59,18 @@ func (s *states[S]) add(a *column.Arena, to target, args []*column.Vector) error
 func (s *states[S]) merge(into []uint32, other store, from int) {
 	later := other.(*states[S]).of[from:]
 	for i, group := range into {
-		s.model.merge(&s.of[group], &later[i])
+		s.model.Merge(&s.of[group], &later[i])
 	}
 	s.changes += len(into)
 }
 
-func (s *states[S]) encode(dst []byte, group uint32) []byte { return s.model.encode(dst, &s.of[group]) }
+func (s *states[S]) encode(dst []byte, group uint32) []byte { return s.model.Encode(dst, &s.of[group]) }
 
 func (s *states[S]) decode(group uint32, r *reader) {
 	var empty S
 	s.spare = empty
-	if s.model.decode(&s.spare, r); !r.failed {
-		s.model.merge(&s.of[group], &s.spare)
+	if s.model.Decode(&s.spare, r); !r.failed {
+		s.model.Merge(&s.of[group], &s.spare)
 	}
 	s.changes++
 }
@@ -80,7 +80,7 @@ func (s *states[S]) finish(a *column.Arena, from, to int) (*column.Vector, error
 	var scratch column.Arena
 	defer scratch.Free()
 	for i := from; i < to; i++ {
-		s.model.finish(&scratch, &s.of[i], out)
+		s.model.Finish(&scratch, &s.of[i], out)
 		scratch.Rewind(column.Mark{})
 	}
 	return out.Vector(), nil

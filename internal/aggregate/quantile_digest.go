@@ -108,16 +108,16 @@ func (s *digest) at(weight float64) float64 {
 	return previous.mean
 }
 
-func (digestModel) size(s *digest) int          { return 16 * cap(s.centroids) }
-func (digestModel) merge(s, later *digest)      { s.offer(later.centroids...) }
-func (digestModel) decode(s *digest, r *reader) { s.centroids = readCentroids(r) }
+func (digestModel) Size(s *digest) int          { return 16 * cap(s.centroids) }
+func (digestModel) Merge(s, later *digest)      { s.offer(later.centroids...) }
+func (digestModel) Decode(s *digest, r *reader) { s.centroids = readCentroids(r) }
 
-func (digestModel) encode(dst []byte, s *digest) []byte {
+func (digestModel) Encode(dst []byte, s *digest) []byte {
 	s.compress()
 	return appendCentroids(dst, s.centroids)
 }
 
-func (digestModel) add(a *column.Arena, states []digest, groups []uint32, args []*column.Vector) {
+func (digestModel) Add(a *column.Arena, states []digest, groups []uint32, args []*column.Vector) {
 	weights := rowWeights(a, args)
 	for row, value := range storedFloats(a, args[0]) {
 		if !math.IsNaN(value) && weights[row] > 0 {
@@ -134,7 +134,7 @@ func rowWeights(a *column.Arena, args []*column.Vector) []uint64 {
 	return words(a, column.Of[uint64](column.UInt64, 1).Repeat(0, args[0].Len()))
 }
 
-func (m digestModel) finish(_ *column.Arena, s *digest, out *column.Builder) {
+func (m digestModel) Finish(_ *column.Arena, s *digest, out *column.Builder) {
 	total := s.compress()
 	m.q.emit(out, total == 0, func(level float64, out *column.Builder) { appendFloat(out, s.at(level*total)) })
 }

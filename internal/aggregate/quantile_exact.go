@@ -84,16 +84,16 @@ type exactModel struct {
 }
 
 func (m exactModel) signBit() uint64               { return uint64(column.Flag(m.arg.Layout().IsSigned())) << 63 }
-func (m exactModel) size(s *[]uint64) int          { return 8 * cap(*s) }
-func (m exactModel) merge(s, later *[]uint64)      { *s = joined(*s, *later) }
-func (m exactModel) decode(s *[]uint64, r *reader) { *s = readRising[uint64](r) }
+func (m exactModel) Size(s *[]uint64) int          { return 8 * cap(*s) }
+func (m exactModel) Merge(s, later *[]uint64)      { *s = joined(*s, *later) }
+func (m exactModel) Decode(s *[]uint64, r *reader) { *s = readRising[uint64](r) }
 
-func (m exactModel) encode(dst []byte, s *[]uint64) []byte {
+func (m exactModel) Encode(dst []byte, s *[]uint64) []byte {
 	slices.Sort(*s)
 	return appendRising(dst, *s)
 }
 
-func (m exactModel) add(a *column.Arena, states [][]uint64, groups []uint32, args []*column.Vector) {
+func (m exactModel) Add(a *column.Arena, states [][]uint64, groups []uint32, args []*column.Vector) {
 	if m.arg.IsFloat() {
 		for row, value := range floats(a, args[0]) {
 			if !math.IsNaN(value) {
@@ -116,7 +116,7 @@ func push[T any](s *[]T, value T) {
 	*s = append(*s, value)
 }
 
-func (m exactModel) finish(_ *column.Arena, s *[]uint64, out *column.Builder) {
+func (m exactModel) Finish(_ *column.Arena, s *[]uint64, out *column.Builder) {
 	r := rank(*s, m.q)
 	m.q.emit(out, len(*s) == 0, func(level float64, out *column.Builder) { m.at(r, level, out) })
 }

@@ -48,9 +48,9 @@ func (s *reservoir) offer(value float64) {
 	}
 }
 
-func (reservoirModel) size(s *reservoir) int { return 8 * cap(s.sample) }
+func (reservoirModel) Size(s *reservoir) int { return 8 * cap(s.sample) }
 
-func (reservoirModel) add(a *column.Arena, states []reservoir, groups []uint32, args []*column.Vector) {
+func (reservoirModel) Add(a *column.Arena, states []reservoir, groups []uint32, args []*column.Vector) {
 	for row, value := range storedFloats(a, args[0]) {
 		if !math.IsNaN(value) {
 			states[groups[row]].offer(value)
@@ -58,7 +58,7 @@ func (reservoirModel) add(a *column.Arena, states []reservoir, groups []uint32, 
 	}
 }
 
-func (reservoirModel) merge(s, later *reservoir) {
+func (reservoirModel) Merge(s, later *reservoir) {
 	if later.seen > s.seen {
 		*s, *later = *later, *s
 	}
@@ -76,16 +76,16 @@ func (reservoirModel) merge(s, later *reservoir) {
 	}
 }
 
-func (reservoirModel) encode(dst []byte, s *reservoir) []byte {
+func (reservoirModel) Encode(dst []byte, s *reservoir) []byte {
 	return appendNumbers(binary.AppendUvarint(dst, s.seen), s.sample)
 }
 
-func (reservoirModel) decode(s *reservoir, r *reader) {
+func (reservoirModel) Decode(s *reservoir, r *reader) {
 	s.seen, s.sample = r.uvarint(), readNumbers[float64](r)
 	r.check(s.seen < 1<<56 && uint64(len(s.sample)) == min(s.seen, sampleSize) && !slices.ContainsFunc(s.sample, math.IsNaN))
 }
 
-func (m reservoirModel) finish(a *column.Arena, s *reservoir, out *column.Builder) {
+func (m reservoirModel) Finish(a *column.Arena, s *reservoir, out *column.Builder) {
 	m.q.emitSample(a, s.sample, out)
 }
 
@@ -116,9 +116,9 @@ func (s *hashSample) thin(unwanted uint32) {
 	}
 }
 
-func (hashSampleModel) size(s *hashSample) int { return 12 * cap(s.values) }
+func (hashSampleModel) Size(s *hashSample) int { return 12 * cap(s.values) }
 
-func (hashSampleModel) add(a *column.Arena, states []hashSample, groups []uint32, args []*column.Vector) {
+func (hashSampleModel) Add(a *column.Arena, states []hashSample, groups []uint32, args []*column.Vector) {
 	determinators := words(a, args[1])
 	for row, value := range storedFloats(a, args[0]) {
 		if !math.IsNaN(value) {
@@ -127,7 +127,7 @@ func (hashSampleModel) add(a *column.Arena, states []hashSample, groups []uint32
 	}
 }
 
-func (hashSampleModel) merge(s, later *hashSample) {
+func (hashSampleModel) Merge(s, later *hashSample) {
 	if later.unwanted > s.unwanted {
 		s.thin(later.unwanted)
 	}
@@ -136,15 +136,15 @@ func (hashSampleModel) merge(s, later *hashSample) {
 	}
 }
 
-func (hashSampleModel) encode(dst []byte, s *hashSample) []byte {
+func (hashSampleModel) Encode(dst []byte, s *hashSample) []byte {
 	return appendNumbers(appendNumbers(appendNumber(dst, s.unwanted), s.values), s.hashes)
 }
 
-func (hashSampleModel) decode(s *hashSample, r *reader) {
+func (hashSampleModel) Decode(s *hashSample, r *reader) {
 	s.unwanted, s.values, s.hashes = readNumber[uint32](r), readNumbers[float64](r), readNumbers[uint32](r)
 	r.check(len(s.values) == len(s.hashes) && !slices.ContainsFunc(s.values, math.IsNaN))
 }
 
-func (m hashSampleModel) finish(a *column.Arena, s *hashSample, out *column.Builder) {
+func (m hashSampleModel) Finish(a *column.Arena, s *hashSample, out *column.Builder) {
 	m.q.emitSample(a, s.values, out)
 }

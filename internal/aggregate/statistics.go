@@ -22,15 +22,15 @@ type tallyModel struct {
 	result func(s *tally, out *column.Builder)
 }
 
-func (m tallyModel) size(*tally) int                                       { return 0 }
-func (m tallyModel) finish(_ *column.Arena, s *tally, out *column.Builder) { m.result(s, out) }
-func (m tallyModel) decode(s *tally, r *reader)                            { copy(column.AsBytes(s[:]), r.take(8*m.width)) }
+func (m tallyModel) Size(*tally) int                                       { return 0 }
+func (m tallyModel) Finish(_ *column.Arena, s *tally, out *column.Builder) { m.result(s, out) }
+func (m tallyModel) Decode(s *tally, r *reader)                            { copy(column.AsBytes(s[:]), r.take(8*m.width)) }
 
-func (m tallyModel) encode(dst []byte, s *tally) []byte {
+func (m tallyModel) Encode(dst []byte, s *tally) []byte {
 	return append(dst, column.AsBytes(s[:m.width])...)
 }
 
-func (m tallyModel) add(a *column.Arena, states []tally, groups []uint32, args []*column.Vector) {
+func (m tallyModel) Add(a *column.Arena, states []tally, groups []uint32, args []*column.Vector) {
 	x := floats(a, args[0])
 	y := x
 	if len(args) > 1 {
@@ -39,7 +39,7 @@ func (m tallyModel) add(a *column.Arena, states []tally, groups []uint32, args [
 	m.update(states, groups, x, y)
 }
 
-func (m tallyModel) merge(s, later *tally) {
+func (m tallyModel) Merge(s, later *tally) {
 	if m.combine != nil {
 		m.combine(s, later)
 		return

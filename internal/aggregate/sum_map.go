@@ -105,7 +105,7 @@ func (m mappedArrays) split(a *column.Arena, to target, args []*column.Vector) (
 }
 
 func (m mappedArrays) render(a *column.Arena, all members) (*column.Vector, error) {
-	columns, offsets := append(all.keys[:1:1], all.results.Fields()...), all.offsets
+	columns, offsets := slices.Concat(all.keys, all.results.Fields()), all.offsets
 	if m.dropsZero {
 		keep := column.AllocZeroed[uint8](a, all.results.Len())
 		for _, sums := range columns[1:] {

@@ -112,9 +112,9 @@ func (m topModel) evict(s *counters, above int) {
 	}
 }
 
-func (m topModel) size(s *counters) int { return 96 * cap(s.all) }
+func (m topModel) Size(s *counters) int { return 96 * cap(s.all) }
 
-func (m topModel) add(a *column.Arena, states []counters, groups []uint32, args []*column.Vector) {
+func (m topModel) Add(a *column.Arena, states []counters, groups []uint32, args []*column.Vector) {
 	var packed []byte
 	for row, weight := range rowWeights(a, args) {
 		s := &states[groups[row]]
@@ -128,7 +128,7 @@ func (m topModel) add(a *column.Arena, states []counters, groups []uint32, args 
 	}
 }
 
-func (m topModel) merge(s, later *counters) {
+func (m topModel) Merge(s, later *counters) {
 	// A value that the later state lacks may have had up to its floor there.
 	for i := 0; later.floor > 0 && i < len(s.all); i++ {
 		s.all[i].count, s.all[i].error = s.all[i].count+later.floor, s.all[i].error+later.floor
@@ -144,7 +144,7 @@ func (m topModel) merge(s, later *counters) {
 	m.evict(s, 2*m.capacity)
 }
 
-func (m topModel) encode(dst []byte, s *counters) []byte {
+func (m topModel) Encode(dst []byte, s *counters) []byte {
 	m.evict(s, m.capacity)
 	dst = appendCount(binary.AppendUvarint(dst, s.floor), len(s.all))
 	for _, c := range s.all {
@@ -153,14 +153,14 @@ func (m topModel) encode(dst []byte, s *counters) []byte {
 	return dst
 }
 
-func (m topModel) decode(s *counters, r *reader) {
+func (m topModel) Decode(s *counters, r *reader) {
 	s.floor, s.all = r.uvarint(), make([]counter, r.count())
 	for i := range s.all {
 		s.all[i] = counter{string(r.packed(m.item)), r.uvarint(), r.uvarint()}
 	}
 }
 
-func (m topModel) finish(_ *column.Arena, s *counters, out *column.Builder) {
+func (m topModel) Finish(_ *column.Arena, s *counters, out *column.Builder) {
 	items := out.Elems()
 	for _, c := range slices.SortedFunc(slices.Values(s.all), byCount)[:min(m.k, len(s.all))] {
 		if !m.counted {
@@ -185,17 +185,17 @@ type candidate struct {
 	seen  bool
 }
 
-func (majorityModel) size(s *candidate) int { return cap(s.value) }
+func (majorityModel) Size(s *candidate) int { return cap(s.value) }
 
-func (m majorityModel) add(_ *column.Arena, states []candidate, groups []uint32, args []*column.Vector) {
+func (m majorityModel) Add(_ *column.Arena, states []candidate, groups []uint32, args []*column.Vector) {
 	vote := candidate{lead: 1, seen: true}
 	for row, group := range groups {
 		vote.value = args[0].Pack(vote.value[:0], row)
-		m.merge(&states[group], &vote)
+		m.Merge(&states[group], &vote)
 	}
 }
 
-func (majorityModel) merge(s, later *candidate) {
+func (majorityModel) Merge(s, later *candidate) {
 	switch {
 	case !later.seen:
 	case s.seen && bytes.Equal(s.value, later.value):
@@ -207,20 +207,20 @@ func (majorityModel) merge(s, later *candidate) {
 	}
 }
 
-func (majorityModel) encode(dst []byte, s *candidate) []byte {
+func (majorityModel) Encode(dst []byte, s *candidate) []byte {
 	if dst = append(dst, column.Flag(s.seen)); !s.seen {
 		return dst
 	}
 	return binary.AppendUvarint(append(dst, s.value...), s.lead)
 }
 
-func (m majorityModel) decode(s *candidate, r *reader) {
+func (m majorityModel) Decode(s *candidate, r *reader) {
 	if r.flag() {
 		*s = candidate{r.packed(m.item), r.uvarint(), true}
 	}
 }
 
-func (majorityModel) finish(_ *column.Arena, s *candidate, out *column.Builder) {
+func (majorityModel) Finish(_ *column.Arena, s *candidate, out *column.Builder) {
 	if s.seen {
 		unpack(out, s.value)
 	} else {

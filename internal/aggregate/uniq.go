@@ -141,9 +141,9 @@ func (s *uniqSample) thin(unwanted uint32) {
 	s.rebuild(min(len(s.slots), 2*maxUniqSample), unwanted)
 }
 
-func (uniqModel) size(s *uniqSample) int { return 4 * len(s.slots) }
+func (uniqModel) Size(s *uniqSample) int { return 4 * len(s.slots) }
 
-func (uniqModel) add(a *column.Arena, states []uniqSample, groups []uint32, args []*column.Vector) {
+func (uniqModel) Add(a *column.Arena, states []uniqSample, groups []uint32, args []*column.Vector) {
 	for row, hash := range sketchHashes(a, args) {
 		if s := &states[groups[row]]; uint32(hash)&s.unwanted == 0 {
 			s.offer(uint32(hash))
@@ -151,7 +151,7 @@ func (uniqModel) add(a *column.Arena, states []uniqSample, groups []uint32, args
 	}
 }
 
-func (uniqModel) merge(s, later *uniqSample) {
+func (uniqModel) Merge(s, later *uniqSample) {
 	if later.unwanted > s.unwanted || later.unwanted == s.unwanted && later.count > s.count {
 		*s, *later = *later, *s
 	}
@@ -160,7 +160,7 @@ func (uniqModel) merge(s, later *uniqSample) {
 	}
 }
 
-func (uniqModel) encode(dst []byte, s *uniqSample) []byte {
+func (uniqModel) Encode(dst []byte, s *uniqSample) []byte {
 	shift, hashes := bits.Len32(s.unwanted), s.sorted()
 	for i := range hashes {
 		hashes[i] >>= shift
@@ -168,7 +168,7 @@ func (uniqModel) encode(dst []byte, s *uniqSample) []byte {
 	return appendRising(append(dst, byte(shift)), hashes)
 }
 
-func (uniqModel) decode(s *uniqSample, r *reader) {
+func (uniqModel) Decode(s *uniqSample, r *reader) {
 	shift := readNumber[uint8](r)
 	r.check(shift <= 16)
 	s.unwanted = 1<<shift - 1
@@ -179,7 +179,7 @@ func (uniqModel) decode(s *uniqSample, r *reader) {
 	}
 }
 
-func (uniqModel) finish(_ *column.Arena, s *uniqSample, out *column.Builder) {
+func (uniqModel) Finish(_ *column.Arena, s *uniqSample, out *column.Builder) {
 	count := uint64(s.count)
 	if s.unwanted != 0 {
 		// The low bits are arbitrary, so that estimates do not all look round.

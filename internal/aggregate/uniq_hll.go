@@ -38,7 +38,7 @@ type hllSketch struct {
 	cells []uint8
 }
 
-func (m hllModel) size(s *hllSketch) int { return 8*len(s.set.slots) + len(s.cells) }
+func (m hllModel) Size(s *hllSketch) int { return 8*len(s.set.slots) + len(s.cells) }
 
 func (m hllModel) offer(s *hllSketch, hash uint64) {
 	if s.cells != nil {
@@ -47,17 +47,17 @@ func (m hllModel) offer(s *hllSketch, hash uint64) {
 	} else if s.set.insert(hash); s.set.count > m.exact {
 		small := *s
 		*s = hllSketch{cells: make([]uint8, 1<<m.precision)}
-		m.merge(s, &small)
+		m.Merge(s, &small)
 	}
 }
 
-func (m hllModel) add(a *column.Arena, states []hllSketch, groups []uint32, args []*column.Vector) {
+func (m hllModel) Add(a *column.Arena, states []hllSketch, groups []uint32, args []*column.Vector) {
 	for row, hash := range sketchHashes(a, args) {
 		m.offer(&states[groups[row]], hash)
 	}
 }
 
-func (m hllModel) merge(s, later *hllSketch) {
+func (m hllModel) Merge(s, later *hllSketch) {
 	if s.cells == nil && (later.cells != nil || later.set.count > s.set.count) {
 		*s, *later = *later, *s
 	}
@@ -69,14 +69,14 @@ func (m hllModel) merge(s, later *hllSketch) {
 	}
 }
 
-func (m hllModel) encode(dst []byte, s *hllSketch) []byte {
+func (m hllModel) Encode(dst []byte, s *hllSketch) []byte {
 	if s.cells == nil {
 		return appendRising(append(dst, 0), s.set.sorted())
 	}
 	return append(append(dst, 1), s.cells...)
 }
 
-func (m hllModel) decode(s *hllSketch, r *reader) {
+func (m hllModel) Decode(s *hllSketch, r *reader) {
 	if !r.flag() {
 		for _, hash := range readRising[uint64](r) {
 			m.offer(s, hash)
@@ -90,7 +90,7 @@ func (m hllModel) decode(s *hllSketch, r *reader) {
 }
 
 // finish uses Ertl's estimator (2017), which needs no table of biases.
-func (m hllModel) finish(_ *column.Arena, s *hllSketch, out *column.Builder) {
+func (m hllModel) Finish(_ *column.Arena, s *hllSketch, out *column.Builder) {
 	var histogram [65]float64
 	for _, cell := range s.cells {
 		histogram[cell]++

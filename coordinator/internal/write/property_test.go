@@ -128,8 +128,11 @@ func TestRandomHistories(t *testing.T) {
 			for _, apply := range applied {
 				apply()
 			}
-			if b.expect(m.String()); t.Failed() {
-				t.Fatalf("seed %d, step %d", seed, i)
+			if i%10 == 9 {
+				b.ok(b.check())
+			}
+			if got := sorted(b.rows(false)); got != m.String() || t.Failed() {
+				t.Fatalf("seed %d, step %d: the table holds %s, want %s", seed, i, got, m)
 			}
 		}
 	}

@@ -56,7 +56,7 @@ const tagNull, tagUnsigned, tagSigned, tagFloat, tagString, tagArray, tagTuple =
 
 var (
 	wideTags = map[column.Kind]byte{
-		column.KindUInt128: 4, column.KindInt128: 5, column.KindUInt256: 24, column.KindInt256: 25, column.KindUUID: 27, column.KindIPv6: 31,
+		column.KindUInt128: 4, column.KindInt128: 5, column.KindUInt256: 24, column.KindInt256: 25, column.KindUUID: 4, column.KindIPv6: 31,
 	}
 	decimalTags = map[column.Layout]byte{column.I32: 19, column.I64: 20, column.I128: 21, column.I256: 23}
 )

@@ -85,7 +85,9 @@ type executor struct {
 	ctx     context.Context
 	threads []*Thread
 	limited plan.Node // see BeforeLimit
-	epoch   int       // counts the pipelines
+	// opened, if set, is given the source of the next scan before any row is read.
+	opened func(column.Source)
+	epoch  int // counts the pipelines
 }
 
 // run pushes a node's rows to the consumer.
@@ -98,7 +100,7 @@ func (x *executor) run(node plan.Node, out Consumer) error {
 	}
 	switch n := node.(type) {
 	case *plan.Scan:
-		return x.runScan(n, nil, out)
+		return x.runScan(n, out)
 	case *plan.Gather:
 		source, err := x.Exchange(x.ctx, n)
 		if err != nil {

@@ -7,8 +7,9 @@ import (
 	"github.com/eskerdb/esker/internal/plan"
 )
 
-// runScan calls opened, unless it is nil, before any row is read.
-func (x *executor) runScan(n *plan.Scan, opened func(column.Source), out Consumer) error {
+func (x *executor) runScan(n *plan.Scan, out Consumer) error {
+	opened := x.opened
+	x.opened = nil
 	source, err := x.Open(x.ctx, n)
 	if err != nil {
 		return err

@@ -32,7 +32,7 @@ type sortPiece struct {
 }
 
 func (x *executor) runSort(n *plan.Sort, out Consumer) error {
-	if n.Limit > 0 && n.Limit <= mostTopRows {
+	if n.Limit > 0 && n.Limit <= mostTopRows && len(n.Keys) > 0 {
 		return x.runTop(n, out)
 	}
 	inputs := newPerThread(x, func() *sortInput { return &sortInput{held: memory.Holding{Budget: x.Budget}} })

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/expr"
 	"github.com/eskerdb/esker/internal/memory"
 	"github.com/eskerdb/esker/internal/plan"
 )
@@ -12,14 +13,16 @@ const mostTopRows = 1 << 17
 // top keeps the first rows of a sort for one thread. Once it has enough, the last of them is a
 // bound that most later rows fail in one comparison, so those are never copied.
 type top struct {
-	keys       []plan.SortKey
-	limit      int
-	kept, free *column.BatchBuilder
-	bound      []*column.Vector
-	held       memory.Holding
+	keys        []plan.SortKey
+	limit       int
+	kept, free  *column.BatchBuilder
+	bound       []*column.Vector
+	compactions int
+	held        memory.Holding
 }
 
-func (x *executor) runTop(n *plan.Sort, out Consumer) error {
+// findTop returns the first rows of a sort, flat. If they come straight from a scan, it returns its source too.
+func (x *executor) findTop(n *plan.Sort) (_ column.Batch, source column.Source, _ error) {
 	types := n.Types()
 	tops := newPerThread(x, func() *top {
 		return &top{
@@ -32,17 +35,31 @@ func (x *executor) runTop(n *plan.Sort, out Consumer) error {
 			best.held.Release()
 		}
 	}()
-	err := x.run(n.Input, func(t *Thread, batch column.Batch) error { return tops.get(t).add(t.Arena, batch) })
+	scan, columns := scanUnder(n.Input)
+	if scan != nil {
+		x.opened = func(opened column.Source) { source = opened }
+	}
+	err := x.run(n.Input, func(t *Thread, batch column.Batch) error {
+		best := tops.get(t)
+		before := best.compactions
+		err := best.add(t.Arena, batch)
+		if tightener, ok := source.(Tightener); ok && best.bound != nil && best.compactions != before {
+			if first := columns[n.Keys[0].Column]; first.Kind == expr.KindColumn {
+				tightener.Tighten(first.Index, n.Keys[0].Order, best.bound[0], 0)
+			}
+		}
+		return err
+	})
 	all := tops.all()
 	if err != nil || len(all) == 0 {
-		return err
+		return column.Batch{}, nil, err
 	}
 	best := all[0]
 	for _, other := range all[1:] {
 		best.kept.Append(other.kept.Batch())
 	}
 	best.compact(x.threads[0].Arena)
-	return x.drive(column.SourceOf(best.kept.Batch()), out)
+	return best.kept.Batch(), source, nil
 }
 
 func (b *top) add(a *column.Arena, batch column.Batch) error {
@@ -68,6 +85,7 @@ func (b *top) add(a *column.Arena, batch column.Batch) error {
 func (b *top) compact(a *column.Arena) {
 	rows := b.kept.Batch()
 	order := column.SortOrder(a, sortKeys(b.keys, rows), rows.Rows)
+	b.compactions++
 	b.free.Reset()
 	b.free.AppendRows(rows, order[:min(len(order), b.limit)])
 	b.kept, b.free, b.bound = b.free, b.kept, nil

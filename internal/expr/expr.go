@@ -5,8 +5,11 @@
 package expr
 
 import (
+	"slices"
+
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/function"
+	"github.com/eskerdb/esker/internal/settings"
 )
 
 // Kind says what an expression computes.
@@ -38,6 +41,7 @@ type Expr struct {
 	Lists int // how many of Args are the arrays or maps that Body runs over
 
 	session   *function.Session
+	zone      string // the session's, if a call may depend on it
 	hash      uint64
 	stability function.Stability
 }
@@ -68,7 +72,16 @@ func Call(session *function.Session, name string, args ...*Expr) (*Expr, error) 
 		constant.stability = bound.Definition.Stability
 		return constant, nil
 	}
-	return fold(seal(&Expr{Kind: KindCall, Type: bound.Result, Args: args, Function: bound, session: session})), nil
+	return fold(seal(&Expr{Kind: KindCall, Type: bound.Result, Args: args, Function: bound, session: session, zone: zoneUsed(session, bound, args)})), nil
+}
+
+// zoneUsed keeps toDate(t) in a query from being taken for the toDate(t) of a table's key, which was computed in another zone.
+func zoneUsed(session *function.Session, bound *function.Bound, args []*Expr) string {
+	isZoneless := func(t *column.Type) bool { return t.IsDateTime() && t.Zone == "" }
+	if isZoneless(bound.Result) || slices.ContainsFunc(args, func(arg *Expr) bool { return isZoneless(arg.Type) }) {
+		return settings.SessionTimezone.Get(session.Settings)
+	}
+	return ""
 }
 
 // Cast returns e as exactly that type.

@@ -47,7 +47,7 @@ func (e *Expr) Equal(other *Expr) bool {
 		return bytes.Equal(e.Value.Pack(nil, 0), other.Value.Pack(nil, 0))
 	}
 	return e.Index == other.Index && e.Name() == other.Name() && e.Set.equal(other.Set) && e.Value == other.Value &&
-		e.Lists == other.Lists && e.Body.Equal(other.Body) && slices.EqualFunc(e.Args, other.Args, (*Expr).Equal)
+		e.zone == other.zone && e.Lists == other.Lists && e.Body.Equal(other.Body) && slices.EqualFunc(e.Args, other.Args, (*Expr).Equal)
 }
 
 // WithArgs returns e over other arguments, each of the same type and value as the one it replaces.

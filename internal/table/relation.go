@@ -38,6 +38,14 @@ func (r *Relation) String() string {
 	return r.Name
 }
 
+// Locator lets ORDER BY … LIMIT read most columns last. A row that FINAL makes may be in no part.
+func (r *Relation) Locator() string {
+	if r.Final {
+		return ""
+	}
+	return scan.LocatorColumn
+}
+
 // Open starts a scan whose relation is a [*Relation], in the snapshot that it is to be read at.
 func Open(ctx context.Context, store *scan.Store, snapshot *catalog.Snapshot, session *function.Session, node *plan.Scan) (*scan.Scan, error) {
 	r := node.Relation.(*Relation)

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -58,7 +59,7 @@ func TestBytesAreClickHouses(t *testing.T) {
 	recorded := loadAnswers(t)
 	sample := string(must(os.ReadFile("testdata/sample.sql")))
 	everything := formats(func(f *format.Format) bool {
-		return f.Write != nil && !strings.HasSuffix(f.Name, "Progress") && f.Name != "RawBLOB"
+		return f.Write != nil && !strings.HasSuffix(f.Name, "Progress") && f.Name != "RawBLOB" && !slices.Contains(columnarFormats, f.Name)
 	})
 	tables := []string{"Pretty", "PrettyCompact", "PrettySpace"}
 	for _, c := range []struct {

@@ -207,7 +207,7 @@ func benchmarkRows() (column.Schema, column.Batch) {
 
 func BenchmarkFormats(b *testing.B) {
 	schema, batch := benchmarkRows()
-	for _, name := range []string{"Native", "RowBinary", "TSV", "CSV", "JSONEachRow", "Values"} {
+	for _, name := range []string{"Native", "RowBinary", "TSV", "CSV", "JSONEachRow", "Values", "Parquet", "ArrowStream"} {
 		f, data := must(format.Lookup(name)), write(b, name, schema, nil, batch, batch, batch, batch)
 		b.Run("read/"+name, func(b *testing.B) {
 			b.SetBytes(int64(len(data)))

@@ -5,10 +5,8 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"sync"
-	"time"
-	_ "time/tzdata" // zones must not depend on the machine
 
+	"github.com/eskerdb/esker/internal/calendar"
 	"github.com/eskerdb/esker/internal/fault"
 )
 
@@ -196,18 +194,12 @@ func (p *typeParser) dateTime(family string) *Type {
 	return DateTime64Of(scale, zone)
 }
 
-var knownZones sync.Map
-
 func (p *typeParser) zone() string {
 	name := p.quoted('\'')
-	if _, known := knownZones.Load(name); known {
-		return name
-	}
-	if _, err := time.LoadLocation(name); err != nil || name == "Local" {
+	if _, err := calendar.Load(name); err != nil {
 		p.fail(fault.BadArguments, "Cannot load time zone %s", name)
 		return ""
 	}
-	knownZones.Store(name, true)
 	return name
 }
 

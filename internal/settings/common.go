@@ -2,7 +2,8 @@ package settings
 
 import (
 	"fmt"
-	"time"
+
+	"github.com/eskerdb/esker/internal/calendar"
 )
 
 // SessionTimezone is read wherever a time is parsed, printed or taken apart.
@@ -11,7 +12,7 @@ var SessionTimezone = declare("session_timezone", "String", "UTC",
 		if name == "" || name == "UTC" {
 			return "UTC", nil
 		}
-		if _, err := time.LoadLocation(name); err != nil || name == "Local" {
+		if _, err := calendar.Load(name); err != nil {
 			return "", fmt.Errorf("there is no such time zone")
 		}
 		return name, nil

@@ -8,6 +8,8 @@ package merge
 import (
 	"context"
 	"log/slog"
+	"math/rand/v2"
+	"reflect"
 	"runtime"
 	"sync"
 	"time"
@@ -177,7 +179,10 @@ func (s *Scheduler) startDue() (waiting bool) {
 
 // startIn starts a table's merges, and reports whether any had to wait.
 func (s *Scheduler) startIn(snapshot *catalog.Snapshot, t *catalog.Table, due bool) (waiting bool) {
-	for _, parts := range byPartition(t.Parts()) {
+	// In no fixed order, so that a partition that is hot, or whose merge keeps failing, starves no other.
+	partitions := byPartition(t.Parts())
+	rand.Shuffle(len(partitions), reflect.Swapper(partitions))
+	for _, parts := range partitions {
 		for group := choose(parts, largestRows, s.isBusy); group != nil; group = choose(parts, largestRows, s.isBusy) {
 			if s.background == s.places {
 				group = choose(parts, smallRows, s.isBusy)

@@ -233,7 +233,8 @@ func (w *Writer) complete(ctx context.Context, inserts []*insert, s *staged) {
 }
 
 // Fill adds an insert of a SELECT's rows to a transaction that is planned on the statement's snapshot,
-// and that may create the table. Call it on every attempt, as the last step of planning.
+// that may create the table, and that makes no other change to its rows. Call it on every attempt, as the
+// last step of planning.
 func (w *Writer) Fill(ctx context.Context, statement Statement, tx *catalog.Transaction, request Insert) error {
 	s, result, err := w.runInsert(ctx, statement.Snapshot, tx.Tables, []*insert{newInsert(ctx, statement, request)})
 	if err != nil {

@@ -26,7 +26,9 @@ func inTurn(steps ...step) step {
 	}
 }
 
-func truncate(n *node) (uint64, error) { return n.Truncate(context.Background(), n.statement(), n.table().ID) }
+func truncate(n *node) (uint64, error) {
+	return n.Truncate(context.Background(), n.statement(), n.table().ID)
+}
 
 var merging = (*node).mergeOnce
 

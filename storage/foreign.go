@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"iter"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/eskerdb/esker/internal/fault"
 )
@@ -17,15 +19,18 @@ type ForeignConfig struct {
 	Bucket   string
 	Endpoint string // empty for AWS
 	Region   string // empty for us-east-1
+	// VirtualHost puts the bucket's name before the Endpoint's host, not in the path.
+	VirtualHost bool
 
-	// Without keys, requests are anonymous: the server's own credentials are never lent.
+	// Without keys, requests are anonymous, unless Own is set and is for the same endpoint.
 	AccessKeyID, SecretAccessKey, SessionToken string
+	Own                                        *Keys
 
 	// HTTPClient, if set, sends every request, and so can limit the addresses that are reached.
 	HTTPClient *http.Client
 }
 
-// Foreign reads a bucket that Esker does not own, whose keys follow no rules and whose
+// Foreign is a bucket that Esker does not own, whose keys follow no rules and whose
 // objects may change. It is safe for concurrent use.
 type Foreign struct {
 	client *s3Client
@@ -45,11 +50,17 @@ func OpenForeign(config ForeignConfig) (*Foreign, error) {
 	settings := aws.Config{Region: config.Region, Credentials: aws.AnonymousCredentials{}, HTTPClient: newHTTPClient()}
 	if config.AccessKeyID != "" {
 		settings.Credentials = credentials.NewStaticCredentialsProvider(config.AccessKeyID, config.SecretAccessKey, config.SessionToken)
+	} else if config.Own.fit(config) {
+		settings.Credentials, settings.Region = config.Own.credentials, cmp.Or(config.Region, config.Own.region)
 	}
 	if config.HTTPClient != nil {
 		settings.HTTPClient = config.HTTPClient
 	}
-	return &Foreign{newS3Client(settings, config.Bucket, config.Endpoint)}, nil
+	client := newS3Client(settings, config.Bucket, config.Endpoint)
+	if config.VirtualHost {
+		client.api = s3.New(client.api.Options(), func(o *s3.Options) { o.UsePathStyle = false })
+	}
+	return &Foreign{client}, nil
 }
 
 // List is as [Bucket.List].

@@ -25,6 +25,8 @@ const maxDeleteBatch = 1000
 type s3Bucket struct {
 	*s3Client
 	class types.StorageClass
+	// replaces lifts the condition from single PUTs. Only a foreign bucket sets it.
+	replaces bool
 
 	// deletesSingly is set once the store has refused DeleteObjects, as some do for its checksum.
 	deletesSingly atomic.Bool
@@ -62,11 +64,18 @@ func (b *s3Bucket) Create(ctx context.Context, key string, data []byte) error {
 	if err := checkRequest(ctx, key); err != nil {
 		return err
 	}
-	sent := 0
+	return b.put(ctx, key, data)
+}
+
+func (b *s3Bucket) put(ctx context.Context, key string, data []byte) error {
+	sent, condition := 0, new("*")
+	if b.replaces {
+		condition = nil
+	}
 	err := b.call(ctx, writeRequest, func(try *attempt) error {
 		sent++
 		_, err := b.api.PutObject(try.ctx, &s3.PutObjectInput{
-			Bucket: &b.bucket, Key: &key, Body: try.body(data), IfNoneMatch: new("*"), StorageClass: b.class,
+			Bucket: &b.bucket, Key: &key, Body: try.body(data), IfNoneMatch: condition, StorageClass: b.class,
 		})
 		return err
 	})

@@ -174,6 +174,9 @@ func isTransient(err error) bool {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return false
 	}
+	if fault.Is(err, fault.UnacceptableURL) {
+		return false
+	}
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok && lookup.IsNotFound {
 		return false
 	}

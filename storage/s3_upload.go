@@ -47,8 +47,12 @@ func (b *s3Bucket) Upload(ctx context.Context, key string) (Upload, error) {
 	if err := checkRequest(ctx, key); err != nil {
 		return nil, err
 	}
+	return b.upload(ctx, key), nil
+}
+
+func (b *s3Bucket) upload(ctx context.Context, key string) *s3Upload {
 	ctx, cancel := context.WithCancel(ctx)
-	return &s3Upload{ctx: ctx, cancel: cancel, bucket: b, key: key}, nil
+	return &s3Upload{ctx: ctx, cancel: cancel, bucket: b, key: key}
 }
 
 func (u *s3Upload) Write(p []byte) (int, error) {
@@ -129,7 +133,7 @@ func (u *s3Upload) Commit() error {
 	case u.err != nil:
 		return u.err
 	case u.id == nil:
-		return u.bucket.Create(u.ctx, u.key, u.buffer)
+		return u.bucket.put(u.ctx, u.key, u.buffer)
 	}
 	return u.bucket.failure(u.ctx, "write", u.key, u.complete())
 }

@@ -167,6 +167,7 @@ var (
 	UnknownDisk                                  = define(479, "UNKNOWN_DISK")
 	PathAccessDenied                             = define(481, "PATH_ACCESS_DENIED")
 	IncorrectDictionaryDefinition                = define(489, "INCORRECT_DICTIONARY_DEFINITION")
+	TooManyRedirects                             = define(483, "TOO_MANY_REDIRECTS")
 	UnacceptableURL                              = define(491, "UNACCEPTABLE_URL")
 	AccessDenied                                 = define(497, "ACCESS_DENIED")
 	S3Error                                      = define(499, "S3_ERROR")

@@ -68,22 +68,25 @@ func fold(name string) string {
 
 // MatchHeader is [MatchNames] that refuses a header which names no column, or one twice.
 func MatchHeader(names []string, options ReadOptions) ([]int, error) {
-	targets, seen := MatchNames(names, options.Schema), make([]bool, len(options.Schema))
+	known := slices.Concat(options.Schema, options.Unread)
+	targets, seen := MatchNames(names, known), make([]bool, len(known))
 	for at, i := range targets {
 		switch {
 		case i < 0 && names[at] != "" && !SkipUnknownFields.Get(options.Settings):
 			return nil, UnknownField(names[at])
 		case i < 0:
 		case seen[i]:
-			return nil, fault.New(fault.IncorrectData, "The input names the column %q twice", options.Schema[i].Name)
+			return nil, fault.New(fault.IncorrectData, "The input names the column %q twice", known[i].Name)
 		default:
-			seen[i] = true
+			if seen[i] = true; i >= len(options.Schema) {
+				targets[at] = -1
+			}
 		}
 	}
 	if len(seen) > 0 && !slices.Contains(seen, true) {
 		const shown = 8
 		return nil, fault.New(fault.IncorrectData, "The input's header %.40q matches none of the columns %q",
-			names[:min(len(names), shown)], Header(options.Schema[:min(len(seen), shown)]))
+			names[:min(len(names), shown)], Header(known[:min(len(seen), shown)]))
 	}
 	return targets, nil
 }

@@ -33,6 +33,10 @@ type ReadOptions struct {
 	Schema   column.Schema
 	Settings settings.Values
 
+	// Unread lists more columns that the input is known to have, for a format that reads by name.
+	// They are skipped, but a header that names only them is no mistake.
+	Unread column.Schema
+
 	// Masked lists columns, by position. A value that the input omits becomes its type's default;
 	// each of these columns also gets a UInt8 mask, in this order after the schema's columns,
 	// which is 0 where a value was given and else [Absent]. A mask may be in any form.

@@ -42,7 +42,7 @@ func read(open newDialect, heading format.Heading, source format.Input, options 
 	if err != nil {
 		return nil, err
 	}
-	names, err := in.readHeader(heading, options.Schema)
+	names, err := in.readHeader(heading, slices.Concat(options.Schema, options.Unread))
 	if err != nil {
 		return nil, err
 	}

@@ -22,7 +22,7 @@ func (s *scope) from(clause sql.TableExpr) *source {
 		return s.arrayJoin(clause)
 	case *sql.TableRef:
 		s.source = nil // a table sees no column of those before it
-		return s.tableRef(clause)
+		return s.tableRef(s.withoutCluster(clause))
 	}
 	return s.tableRef(&sql.TableRef{Table: sql.TableName{Database: "system", Name: "one"}})
 }

@@ -57,8 +57,7 @@ func (s *scope) tableFunction(ref *sql.TableRef, table *sourceTable) *source {
 	found := s.generator(c)
 	if found == nil {
 		var err error
-		call := TableCall{Name: c.Name, Arguments: mapped(c.Args, s.tableArgument), Settings: s.changedSettings(c.Settings)}
-		if found, err = s.environment("The table function " + c.Name).TableFunction(call); fault.Is(err, fault.UnknownFunction) {
+		if found, err = s.environment("The table function " + c.Name).TableFunction(s.tableCall(c)); fault.Is(err, fault.UnknownFunction) {
 			return s.parameterizedView(ref, table, err)
 		}
 		check(err)

@@ -1,0 +1,43 @@
+package worker
+
+import (
+	"context"
+
+	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/external"
+	"github.com/eskerdb/esker/internal/fault"
+	"github.com/eskerdb/esker/internal/job"
+	"github.com/eskerdb/esker/internal/plan"
+)
+
+func (t *task) openInput(in *external.Input, node *plan.Scan) (column.Source, error) {
+	if t.streams.Body == nil || t.bodyTaken.Swap(true) {
+		return nil, fault.New(fault.InvalidUsageOfInput, "input() can be read only once, and not by a scalar or IN subquery")
+	}
+	return in.Open(t.streams.Body, node, &t.job.Session)
+}
+
+func (t *task) export(ctx context.Context, j *job.Export) error {
+	into, ok := j.Into.(*external.Relation)
+	if !ok {
+		return fault.New(fault.LogicalError, "A worker cannot write %s", j.Into)
+	}
+	files, err := t.config.External.Connect(ctx, new(into.Source), &t.job.Session)
+	if err != nil {
+		return err
+	}
+	export, err := files.NewExport(ctx, j.Partitioned)
+	if err != nil {
+		return err
+	}
+	defer export.Abort()
+	err = t.runtime().Run(ctx, j.Rows.Root, func(batch column.Batch) error {
+		t.streams.Progress.Add(job.RowsWritten, int64(batch.Rows))
+		t.streams.Progress.Add(job.BytesWritten, int64(batch.Size()))
+		return export.Write(batch)
+	})
+	if err != nil {
+		return err
+	}
+	return export.Commit()
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/eskerdb/esker/coordinator/internal/activity"
 	"github.com/eskerdb/esker/coordinator/internal/scope"
 	"github.com/eskerdb/esker/coordinator/internal/write"
+	"github.com/eskerdb/esker/internal/external"
 	_ "github.com/eskerdb/esker/internal/function/all" // statements call functions by name
 	"github.com/eskerdb/esker/internal/job"
 )
@@ -22,6 +23,8 @@ import (
 type Config struct {
 	Catalog *catalog.Catalog
 	Workers job.Runner
+	// External reaches the files of table functions, to list them and infer their columns.
+	External external.Access
 	// Password is the default user's.
 	Password string
 	// MaxConcurrentQueries is how many statements run at once; by default 4 for each core.

@@ -39,7 +39,7 @@ func (c *Coordinator) Execute(ctx context.Context, request *Request, out Output)
 	session := request.Session
 	s := &statement{Coordinator: c, request: request, out: out, Scope: &scope.Scope{
 		Catalog: c.config.Catalog, Workers: c.config.Workers, Dictionaries: c.dictionaries, Progress: request.Progress,
-		Parameters: merged(session.parameters, request.Parameters),
+		External: c.config.External, Parameters: merged(session.parameters, request.Parameters),
 		Session: function.Session{
 			Settings: merged(session.settings, request.Settings), Database: cmp.Or(request.Database, session.database),
 			User: session.user, QueryID: request.ID, Now: time.Now(), Started: c.started,

@@ -43,7 +43,10 @@ func (s *statement) target(name sql.TableName, partition *sql.Partition) (*catal
 }
 
 func (s *statement) insert(p *sql.Insert) error {
-	if p.Function != nil || p.ReplaceWhere != nil {
+	if p.Function != nil && p.ReplaceWhere == nil {
+		return s.export(p)
+	}
+	if p.ReplaceWhere != nil {
 		return fault.New(fault.NotImplemented, "This form of INSERT is not supported")
 	}
 	stored, _, err := s.target(p.Table, nil)
@@ -55,7 +58,7 @@ func (s *statement) insert(p *sql.Insert) error {
 		return err
 	}
 	if p.Query != nil {
-		rows, err := s.Binder().Query(p.Query)
+		rows, err := s.selectInto(stored, request.Columns, p)
 		if err != nil {
 			return err
 		}

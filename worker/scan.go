@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/external"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/job"
 	"github.com/eskerdb/esker/internal/plan"
@@ -17,6 +18,12 @@ func (t *task) open(ctx context.Context, node *plan.Scan) (column.Source, error)
 	switch relation := node.Relation.(type) {
 	case *table.Relation:
 		return t.openTable(ctx, relation, node)
+	case *external.Relation:
+		return t.config.External.Open(ctx, relation, node, &t.job.Session, t.streams.Progress)
+	case *external.Input:
+		return t.openInput(relation, node)
+	case *external.Random:
+		return relation.Open(node)
 	default:
 		return nil, fault.New(fault.LogicalError, "A worker cannot read %s", node.Relation)
 	}

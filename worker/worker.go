@@ -9,6 +9,7 @@ import (
 
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/internal/exec"
+	"github.com/eskerdb/esker/internal/external"
 	"github.com/eskerdb/esker/internal/fault"
 	_ "github.com/eskerdb/esker/internal/function/all" // plans call functions by name
 	"github.com/eskerdb/esker/internal/job"
@@ -28,6 +29,8 @@ type Config struct {
 	Memory *memory.Budget
 	// SpillDir holds what does not fit in memory; by default it is the system's temporary folder.
 	SpillDir string
+	// External reaches the files of table functions.
+	External external.Access
 }
 
 // Worker runs jobs, any number at once.
@@ -54,6 +57,8 @@ type task struct {
 	streams  job.Streams
 	snapshot *catalog.Snapshot
 	budget   *memory.Budget
+	// bodyTaken is set once input() has been opened.
+	bodyTaken atomic.Bool
 }
 
 // Run runs one job. A panic fails only that job.
@@ -87,6 +92,8 @@ func (t *task) run(ctx context.Context) (*job.Result, error) {
 		return t.delete(ctx, j.Delete)
 	case j.Merge != nil:
 		return t.merge(ctx, j.Merge)
+	case j.Export != nil:
+		return &job.Result{}, t.export(ctx, j.Export)
 	case j.Check != nil:
 		return t.check(ctx, j.Check)
 	default:

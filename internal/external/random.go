@@ -14,8 +14,8 @@ import (
 
 // Random is the relation of generateRandom(): rows without end, the same for the same seed.
 type Random struct {
-	Schema                  column.Schema
-	Seed                    uint64
+	Schema                     column.Schema
+	Seed                       uint64
 	LongestString, LongestList uint64
 }
 

@@ -165,6 +165,7 @@ var (
 	WithTiesWithoutOrderBy                       = define(476, "WITH_TIES_WITHOUT_ORDER_BY")
 	UnknownPolicy                                = define(478, "UNKNOWN_POLICY")
 	UnknownDisk                                  = define(479, "UNKNOWN_DISK")
+	InvalidUsageOfInput                          = define(477, "INVALID_USAGE_OF_INPUT")
 	PathAccessDenied                             = define(481, "PATH_ACCESS_DENIED")
 	IncorrectDictionaryDefinition                = define(489, "INCORRECT_DICTIONARY_DEFINITION")
 	TooManyRedirects                             = define(483, "TOO_MANY_REDIRECTS")

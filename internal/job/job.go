@@ -35,6 +35,7 @@ type Job struct {
 	Delete  *Delete
 	Merge   *Merge
 	Check   *Check
+	Export  *Export
 }
 
 // Streams is what flows between a coordinator and a worker while a job runs.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/eskerdb/esker/coordinator"
 	"github.com/eskerdb/esker/internal/bus"
+	"github.com/eskerdb/esker/internal/external"
 	"github.com/eskerdb/esker/internal/httpapi"
 	"github.com/eskerdb/esker/internal/memory"
 	"github.com/eskerdb/esker/worker"
@@ -57,9 +58,11 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	}
 	// Queries may hold this share of the limit. The rest is for caches, buffers and garbage not yet collected.
 	budget := memory.NewBudget(nil, "--memory-limit", config.MemoryLimit/4*3)
-	local := worker.New(worker.Config{Catalog: store.catalog, Hot: store.hot, Cold: store.cold, Memory: budget})
+	access := external.Access{FilesDir: config.FilesDir, Keys: store.keys}
+	local := worker.New(worker.Config{Catalog: store.catalog, Hot: store.hot, Cold: store.cold, Memory: budget, External: access})
 	c := coordinator.New(coordinator.Config{
 		Catalog: store.catalog, Workers: bus.InProcess(local), Password: config.Password, MaxConcurrentQueries: config.MaxConcurrentQueries,
+		External: access,
 	})
 	s.onClose(c.Close)
 

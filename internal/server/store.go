@@ -16,6 +16,7 @@ import (
 type store struct {
 	catalog   *catalog.Catalog
 	hot, cold *storage.Store
+	keys      *storage.Keys
 }
 
 func (s *Server) openStore(ctx context.Context, config Config) (*store, error) {
@@ -29,7 +30,7 @@ func (s *Server) openStore(ctx context.Context, config Config) (*store, error) {
 			return nil, err
 		}
 	}
-	opened := &store{}
+	opened := &store{keys: storage.KeysOf(hot)}
 	var starting errgroup.Group
 	starting.Go(func() error { return storage.Probe(ctx, hot) })
 	starting.Go(func() (err error) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/external"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
 	"github.com/eskerdb/esker/internal/job"
@@ -35,6 +36,8 @@ type Scope struct {
 	Workers      job.Runner
 	Progress     *job.Progress
 	Dictionaries *Dictionaries
+	External     external.Access
+	Insertion    Insertion
 	// Temporary hides other tables from a name without a database.
 	Temporary map[string]*bind.Table
 	// System returns a table of the system database.

@@ -3,7 +3,6 @@ package scope
 import (
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/internal/column"
-	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/plan/bind"
 	"github.com/eskerdb/esker/internal/sql"
 	"github.com/eskerdb/esker/internal/table"
@@ -49,9 +48,4 @@ func viewTable(stored *catalog.Table) (*bind.Table, error) {
 		view.Columns = append(view.Columns, bind.Column{Name: c.Name, Type: t})
 	}
 	return view, nil
-}
-
-// TableFunction implements [bind.Environment].
-func (s *Scope) TableFunction(call bind.TableCall) (*bind.Table, error) {
-	return nil, fault.New(fault.UnknownFunction, "Unknown table function %s", call.Name)
 }

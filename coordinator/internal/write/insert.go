@@ -89,7 +89,7 @@ func newInsert(ctx context.Context, statement Statement, request Insert) *insert
 		token: catalog.Token{Table: request.Table, Value: deduplicationToken.Get(statement.Session.Settings)},
 	}
 	if request.Select != nil {
-		in.input.Select = &job.Plan{Root: request.Select}
+		in.input.Select, in.body = &job.Plan{Root: request.Select}, request.Body // for input()
 	}
 	return in
 }

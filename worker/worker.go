@@ -105,7 +105,7 @@ func (t *task) run(ctx context.Context) (*job.Result, error) {
 func (t *task) runtime() exec.Runtime {
 	threads := int(min(settings.MaxThreads.Get(t.job.Session.Settings), int64(runtime.GOMAXPROCS(0))))
 	return exec.Runtime{
-		Open: t.open, Threads: threads, Budget: t.budget, SpillDir: t.config.SpillDir,
+		Open: t.open, Exchange: t.streams.Exchange, Threads: threads, Budget: t.budget, SpillDir: t.config.SpillDir,
 		BeforeLimit: func(rows int) { t.streams.Progress.Add(job.RowsBeforeLimit, int64(rows)) },
 		Generated: func(rows int) {
 			t.streams.Progress.Add(job.RowsRead, int64(rows))

@@ -18,9 +18,18 @@ type Function struct {
 	New    func() Accumulator
 	// OrderSensitive is set where the order of the rows shows in the result, as in groupArray and any.
 	OrderSensitive bool
+	// Origin is what [Bind] was given.
+	Origin Origin
 
 	newStore func() store
 	form     string // equal for two functions that can read each other's states
+}
+
+// Origin holds the arguments of [Bind], from which another process can make the same function.
+type Origin struct {
+	Name       string
+	Parameters []*column.Vector
+	Arguments  []*column.Type
 }
 
 // Accumulator holds one function's state for each of some groups, numbered from 0.

@@ -32,6 +32,7 @@ func Bind(name string, parameters []*column.Vector, arguments []*column.Type) (*
 	if err != nil {
 		return nil, err
 	}
+	f.Origin = Origin{name, parameters, arguments}
 	f.New = func() Accumulator { return &accumulator{store: f.newStore(), function: f} }
 	return f, nil
 }

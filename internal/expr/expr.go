@@ -41,7 +41,8 @@ type Expr struct {
 	Lists int // how many of Args are the arrays or maps that Body runs over
 
 	session   *function.Session
-	zone      string // the session's, if a call may depend on it
+	arguments []function.Argument // as Function was bound to them
+	zone      string              // the session's, if a call may depend on it
 	hash      uint64
 	stability function.Stability
 }
@@ -72,7 +73,9 @@ func Call(session *function.Session, name string, args ...*Expr) (*Expr, error) 
 		constant.stability = bound.Definition.Stability
 		return constant, nil
 	}
-	return fold(seal(&Expr{Kind: KindCall, Type: bound.Result, Args: args, Function: bound, session: session, zone: zoneUsed(session, bound, args)})), nil
+	return fold(seal(&Expr{
+		Kind: KindCall, Type: bound.Result, Args: args, Function: bound, session: session, arguments: arguments, zone: zoneUsed(session, bound, args),
+	})), nil
 }
 
 // zoneUsed keeps toDate(t) in a query from being taken for the toDate(t) of a table's key, which was computed in another zone.

@@ -28,6 +28,10 @@ type Job struct {
 	Session  function.Session
 	// Affinity is the same for jobs that read the same objects, so that they find a warm cache.
 	Affinity uint64
+	// Queued makes the job wait in the work queue for a worker that is free. It is for work that no statement waits for.
+	Queued bool
+	// ID, if set, names the job in system.jobs and KILL JOB.
+	ID string
 
 	Query   *Query
 	Insert  *Insert
@@ -46,6 +50,8 @@ type Streams struct {
 	Rows func(column.Batch) error
 	// Progress, if not nil, is added to as the work goes on.
 	Progress *Progress
+	// Exchange starts the fragments of a plan's Gather. Only a worker in the coordinator's process is given it.
+	Exchange func(context.Context, *plan.Gather) (column.Source, error)
 }
 
 // Result is what a finished job returns. The field that matches the job's is set, if it has one.
@@ -59,7 +65,9 @@ type Result struct {
 
 // Query runs a plan, or one share of a fragment, and streams its rows.
 type Query struct {
-	Plan Plan
+	// Repeatable promises the same rows in the same order from every run, so that a retry can go on where the last try stopped.
+	Repeatable bool
+	Plan       Plan
 }
 
 // Plan is a plan as a job carries it.

@@ -27,8 +27,12 @@ type Relation struct {
 	Commit uint64
 	// Parts, unless nil, are the only ones to read.
 	Parts []catalog.PartID
-	Final bool
+	// Slices limits the parts that it lists to some of their rows.
+	Slices map[catalog.PartID][]scan.Slice
+	Final  bool
 }
+
+func init() { plan.RegisterRelation(&Relation{}) }
 
 // String implements [plan.Relation].
 func (r *Relation) String() string {
@@ -63,7 +67,7 @@ func Open(ctx context.Context, store *scan.Store, snapshot *catalog.Snapshot, se
 			return nil, err
 		}
 	}
-	var options scan.Options
+	options := scan.Options{Slices: r.Slices}
 	switch {
 	case r.Final && s.Engine.Folds():
 		return nil, fault.New(fault.NotImplemented, "FINAL is not implemented for engine %s", t.Engine)

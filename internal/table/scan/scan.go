@@ -22,6 +22,8 @@ type Options struct {
 	Tombstones bool
 	// Only limits the parts that it lists to those rows. Other parts are read whole.
 	Only map[catalog.PartID]*roaring.Bitmap
+	// Slices limits the parts that it lists to the granules that start in those rows.
+	Slices map[catalog.PartID][]Slice
 }
 
 // Scan is the [column.Source] of a table's rows. Its order is that of its parts, then of their rows.
@@ -75,6 +77,7 @@ func New(ctx context.Context, store *Store, table *Table, parts []*catalog.Part,
 		if p == nil {
 			continue
 		}
+		p.keepSlices(options.Slices[parts[position].ID])
 		for _, granule := range p.granules {
 			s.tasks = append(s.tasks, task{int32(position), granule})
 			s.rows += int64(p.span(int(granule)).size)

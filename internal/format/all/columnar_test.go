@@ -212,3 +212,14 @@ func TestColumnarInferenceObeysSettings(t *testing.T) {
 		}
 	}
 }
+
+func TestALongParquetBodyIsSpooled(t *testing.T) {
+	schema, values := schemaOf("s FixedString(4096)"), "output_format_parquet_compression_method=none"
+	long := column.OfStrings(strings.Repeat("ab", 2048)).WithType(schema[0].Type).Repeat(0, 9000)
+	dir := t.TempDir()
+	t.Setenv("TMPDIR", dir)
+	roundTrip(t, "Parquet", values, schema, column.Batch{Columns: []*column.Vector{long}, Rows: long.Len()})
+	if left := must(os.ReadDir(dir)); len(left) > 0 {
+		t.Errorf("left behind: %v", left)
+	}
+}

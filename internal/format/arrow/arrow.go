@@ -50,7 +50,7 @@ func blameData(err *error) {
 func open(in format.Input) (_ *ipc.Reader, _ *messages, err error) {
 	defer blameData(&err)
 	m := &messages{in: bufio.NewReader(in.Reader)}
-	if _, err := m.in.Peek(1); err == io.EOF { //nolint:errorlint // only io.EOF itself ends an input
+	if _, err := m.in.Peek(1); err == io.EOF {
 		return nil, m, nil
 	}
 	reader, err := ipc.NewReader(m, ipc.WithAllocator(&m.budget), ipc.WithBodySizeLimit(maxBodySize))

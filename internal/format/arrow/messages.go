@@ -103,7 +103,7 @@ func (m *messages) next() (err error) {
 		m.started = true
 		m.skipMagic()
 	}
-	if _, err := m.in.Peek(1); err == io.EOF && !m.isFile { //nolint:errorlint // only io.EOF itself ends an input
+	if _, err := m.in.Peek(1); err == io.EOF && !m.isFile {
 		return io.EOF // a stream may end without saying so
 	}
 	size, err := m.takeWord()

@@ -76,6 +76,15 @@ func (f *file) spool(stream io.Reader) error {
 	return nil
 }
 
+// readAhead returns how far ahead each of that many columns reads: fewer requests, against memory.
+func (f *file) readAhead(columns int) int {
+	const least, most, together = 128 << 10, 4 << 20, 64 << 20
+	if f.spooled {
+		return least
+	}
+	return max(least, min(together/columns, most))
+}
+
 func (f *file) readAt(dst []byte, offset int64) error {
 	if n, err := f.at.ReadAt(dst, offset); n < len(dst) {
 		return format.ReadFailure(err)

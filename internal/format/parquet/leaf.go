@@ -283,7 +283,7 @@ func (l *leaf) setValues(encoding meta.Encoding, data []byte, entries int) (err 
 	switch l.coded = true; {
 	case len(data) == 0: // every value is missing
 		l.codes = hybrid{}
-	case encoding == meta.RLEDictionary || encoding == meta.PlainDictionary:
+	case encoding == meta.RLEDictionary || encoding == meta.PlainDictionary: //nolint:staticcheck // older files have it
 		l.codes = hybrid{data: data[1:], width: uint(data[0])}
 	case encoding == meta.RLE && l.node.physical == meta.Boolean:
 		if l.dictionary == nil { // the runs are as codes for false and true

@@ -19,15 +19,15 @@ import (
 )
 
 const (
-	readSize    = 4 << 20 // of a ranged read: fewer requests, against memory for each column
 	maxPageSize = 1 << 30
-	padding     = 32 // spare capacity after a page, which unpacking bits may read
+	padding     = 64 // spare capacity after a page, which unpacking a last, short group of bits may read
 )
 
 // pages reads the pages of one column chunk.
 type pages struct {
 	file  *file
 	chunk *meta.ColumnMetaData
+	ahead int // bytes that each read takes beyond those needed
 
 	started   sync.Once
 	err       error
@@ -59,11 +59,7 @@ func (p *pages) fetch(size int) error {
 	if len(p.fetched) >= size || p.next == p.end {
 		return nil
 	}
-	ahead := readSize
-	if p.file.spooled { // reads cost little
-		ahead /= 16
-	}
-	kept, added := len(p.fetched), int(min(int64(size-len(p.fetched)+ahead), p.end-p.next))
+	kept, added := len(p.fetched), int(min(int64(size-len(p.fetched)+p.ahead), p.end-p.next))
 	if cap(p.buffer) < kept+added {
 		p.buffer = make([]byte, kept+added)
 	}

@@ -156,6 +156,7 @@ func (s *source) openGroup(stored *meta.RowGroup) *group {
 		g.columns = append(g.columns, g.newReader(s.file, stored, s.file.root.children[pick.Column], pick.Type))
 	}
 	for _, leaf := range g.leaves {
+		leaf.pages.ahead = s.file.readAhead(len(g.leaves))
 		share += max(float64(leaf.pages.chunk.TotalUncompressedSize)/batchBytes, float64(leaf.pages.chunk.NumValues)/batchValues)
 	}
 	g.batchRows = int(max(1, min(column.BatchRows, float64(g.rowsLeft)/share)))

@@ -13,6 +13,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/expr"
 	"github.com/eskerdb/esker/internal/fault"
+	"github.com/eskerdb/esker/internal/function"
 	"github.com/eskerdb/esker/internal/plan/bind"
 	"github.com/eskerdb/esker/internal/sql"
 	"github.com/eskerdb/esker/internal/textcodec"
@@ -48,7 +49,11 @@ func hashedID(values []*column.Vector, row int) string {
 	for _, v := range values {
 		tagged = appendTagged(tagged, v, row)
 	}
-	return hex.EncodeToString(sipHash128(tagged))
+	digest, err := expr.Call(&function.Session{}, "sipHash128", expr.Constant(column.OfStrings(string(tagged))))
+	if err != nil {
+		panic(err) // the function is always there, and takes any String
+	}
+	return hex.EncodeToString(digest.Value.Bytes(0))
 }
 
 // The tags by which ClickHouse tells values apart when it hashes a partition.

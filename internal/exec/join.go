@@ -104,8 +104,8 @@ func (j *join) consume(t *Thread, batch column.Batch) error {
 		left: column.Alloc[uint32](t.Arena, column.BatchRows)[:0], right: column.Alloc[uint32](t.Arena, column.BatchRows)[:0],
 	}
 	firstOnly := j.oneEachLeft && len(j.node.Conditions) == 0
-	for row, id := range ids {
-		candidates := j.candidates(id)
+	for _, hit := range hashtable.Found(t.Arena, ids) {
+		row, candidates := int(hit), j.candidates(ids[hit])
 		if j.asOf != nil {
 			candidates = j.nearest(j.node.AsOf, candidates, keys[len(keys)-1], row)
 		}

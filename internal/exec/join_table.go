@@ -86,6 +86,7 @@ func (b *joinBuilder) add(a *column.Arena, batch column.Batch) error {
 func (b *joinBuilder) size() int { return b.rows.Size() + b.index.Size() + 12*cap(b.ids) }
 
 func (b *joinBuilder) finish() *joinTable {
+	b.index.Freeze()
 	table, keys := b.joinTable, b.index.Len()
 	for _, builder := range b.rows.Columns {
 		builder.AppendDefault()
@@ -109,9 +110,6 @@ func (j *joinTable) absent() uint32 { return uint32(j.rows.Rows) }
 
 // candidates returns the right rows whose key has that number.
 func (j *joinTable) candidates(id uint32) []uint32 {
-	if id == hashtable.Missing {
-		return nil
-	}
 	return j.order[j.starts[id]:j.starts[id+1]]
 }
 

@@ -54,6 +54,7 @@ func (s *Set) build() {
 		}
 		arena.Rewind(column.Mark{})
 	}
+	s.index.Freeze()
 }
 
 // find returns each key's number in the index, or [hashtable.Missing].

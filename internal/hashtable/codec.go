@@ -60,7 +60,10 @@ func (c *Codec) Encode(a *column.Arena, columns []*column.Vector, rows int) *col
 
 func (c *Codec) encodeFixed(a *column.Arena, columns []*column.Vector, rows int) *column.Vector {
 	stride := c.key.Width() / 8
-	words, at := column.AllocZeroed[uint64](a, rows*stride), 0
+	words, at := column.Alloc[uint64](a, rows*stride), 0
+	if len(columns) == 0 || stride > 1 {
+		clear(words)
+	}
 	for i, v := range columns {
 		v = v.Flatten(a)
 		width := v.Type.Width()
@@ -90,6 +93,13 @@ func (c *Codec) encodeFixed(a *column.Arena, columns []*column.Vector, rows int)
 
 // place puts each value at a byte position in its key, which is stride words long.
 func place[T uint8 | uint16 | uint32 | uint64](words []uint64, stride, at int, values []T) {
+	if at == 0 && stride == 1 {
+		words = words[:len(values)]
+		for i, value := range values {
+			words[i] = uint64(value)
+		}
+		return
+	}
 	word, shift := at/8, uint(at%8*8)
 	for i, value := range values {
 		words[i*stride+word] |= uint64(value) << (shift & 63)

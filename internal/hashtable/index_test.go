@@ -41,9 +41,44 @@ func TestIndexAgreesWithAMap(t *testing.T) {
 			}
 			arena.Rewind(column.Mark{})
 		}
+		index.Freeze()
+		probes := column.Batch{Rows: 300}
+		for _, typ := range types {
+			probes.Columns = append(probes.Columns, columntest.Random(r, typ, probes.Rows, 200))
+		}
+		found := index.Find(&arena, probes.Columns, probes.Rows)
+		for row, key := range columntest.Rows(probes) {
+			if number, ok := numbers[key]; ok != (found[row] != Missing) || ok && number != found[row] {
+				t.Fatalf("seed %d, %v: once frozen, row %d was found as %d", seed, types, row, found[row])
+			}
+		}
 		decoded, err := index.Decode(&arena, index.Keys())
 		if err != nil || !slices.Equal(columntest.Rows(column.Batch{Columns: decoded, Rows: index.Len()}), keys) {
 			t.Fatalf("seed %d, %v: the keys do not decode (%v)", seed, types, err)
+		}
+	}
+}
+
+// Keys that drift, and now and then leap, move the window of a word table and make it give up.
+func TestWordsNearAndFar(t *testing.T) {
+	for seed := range uint64(20) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		table, numbers, centre := NewTable(column.UInt64), map[uint64]uint32{}, -r.Uint64N(3000)
+		keys, ids := make([]uint64, 3000), make([]uint32, 3000)
+		for range 20 {
+			centre += r.Uint64N(1 << r.IntN(5+int(seed)))
+			for i := range keys {
+				keys[i] = centre + r.Uint64N(300)
+			}
+			table.Insert(nil, column.FromValues(column.UInt64, keys), nil, ids)
+			for i, key := range keys {
+				if _, ok := numbers[key]; !ok {
+					numbers[key] = uint32(len(numbers))
+				}
+				if ids[i] != numbers[key] {
+					t.Fatalf("seed %d: the key %d has the number %d, want %d", seed, key, ids[i], numbers[key])
+				}
+			}
 		}
 	}
 }

@@ -63,7 +63,7 @@ type listKernel func(a *column.Arena, t *column.Type, list lists.View, rows int)
 
 // ofArray binds a function of one array. Result gives its type from the array's.
 func ofArray(result func(array *column.Type) *column.Type, run listKernel) binder {
-	return func(call *function.Call) (function.Overload, error) {
+	return lists.OrNull(func(call *function.Call) (function.Overload, error) {
 		if _, err := allArrays(call); err != nil {
 			return function.Overload{}, err
 		}
@@ -71,7 +71,7 @@ func ofArray(result func(array *column.Type) *column.Type, run listKernel) binde
 		return function.Overload{Result: t, Kernel: func(a *column.Arena, args []*column.Vector, rows int) (*column.Vector, error) {
 			return run(a, t, lists.Of(a, args[0]), rows), nil
 		}}, nil
-	}
+	})
 }
 
 func same(t *column.Type) *column.Type { return t }

@@ -14,12 +14,12 @@ import (
 )
 
 func init() {
-	define("arrayConcat", "array, ...", "Returns the elements of all the arrays, in their common type.", bindConcat)
+	define("arrayConcat", "array, ...", "Returns the elements of all the arrays, in their common type.", lists.OrNull(bindConcat))
 	define("arrayPushBack", "array, x", "Returns an array with one more element at its end.", bindPush(1))
 	define("arrayPushFront", "array, x", "Returns an array with one more element at its start.", bindPush(0))
 	define("arrayZip", "[array, ...]", "Returns an array of tuples, each of the elements at one index. The arrays must be of one size.", bindZip)
 	define("arrayZipUnaligned", "[array, ...]", "Is arrayZip for arrays of any sizes, with NULL past the end of the shorter.", bindZipUnaligned)
-	define("arrayStringConcat", "array[, separator]", "Joins the text of the elements that are not NULL.", bindJoin, "array_to_string")
+	define("arrayStringConcat", "array[, separator]", "Joins the text of the elements that are not NULL.", lists.OrNull(bindJoin), "array_to_string")
 }
 
 // inCommon returns the type in which all the arguments, which must be arrays, meet, and the casts to it.

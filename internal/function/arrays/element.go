@@ -4,6 +4,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
+	"github.com/eskerdb/esker/internal/function/kernel"
 	"github.com/eskerdb/esker/internal/function/lists"
 )
 
@@ -116,6 +117,9 @@ func bindSearch(result *column.Type, count bool) binder {
 	return func(call *function.Call) (function.Overload, error) {
 		if call.Type(0).Layout() != column.List {
 			return function.Overload{}, call.IllegalType(0, "an array or a map")
+		}
+		if call.Type(1).Kind == column.KindNothing && isArray(call.Type(0)) && !call.Type(0).Elem.Nullable {
+			return kernel.Constant(column.Default(result, 1).Base())
 		}
 		return searchFor(call, result, count, func(a *column.Arena, _ lists.View, found []uint32) *column.Vector {
 			return numbers(a, result, found)

@@ -10,13 +10,12 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
 	"github.com/eskerdb/esker/internal/function/lists"
 )
 
 func init() {
 	define("arraySlice", "array, offset[, length]",
-		"Returns the elements from an index, counted from the end if negative. A negative length leaves that many off the end.", bindSlice)
+		"Returns the elements from an index, counted from the end if negative. A negative length leaves that many off the end.", lists.OrNull(bindSlice))
 	define("arrayPopBack", "array", "Returns an array without its last element.", ofArray(same, trim(0, 1)))
 	define("arrayPopFront", "array", "Returns an array without its first element.", ofArray(same, trim(1, 0)))
 	define("arrayReverse", "array", "Returns the elements in the opposite order.", ofArray(same, reverse))
@@ -131,9 +130,6 @@ func bindShift(sign int64) binder {
 
 func bindSlice(call *function.Call) (function.Overload, error) {
 	result := call.Type(0)
-	if result.Kind == column.KindNothing {
-		return kernel.Identity(result), nil
-	}
 	return function.Overload{
 		Result: result, KeepsConstants: true,
 		Kernel: func(a *column.Arena, args []*column.Vector, rows int) (*column.Vector, error) {

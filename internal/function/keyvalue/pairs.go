@@ -18,7 +18,7 @@ type binder = func(call *function.Call) (function.Overload, error)
 func init() {
 	for field, part := range []string{"Key", "Value"} {
 		noun, get := strings.ToLower(part), "map"+part+"s"
-		register(function.Definition{Name: get, Syntax: "map", Summary: "Returns a map's " + noun + "s as an array.", Bind: bindField(field)})
+		register(function.Definition{Name: get, Syntax: "map", Summary: "Returns a map's " + noun + "s as an array.", Bind: lists.OrNull(bindField(field))})
 		register(function.Definition{
 			Name: "mapContains" + part, Aliases: []string{"mapContains"}[field:], Syntax: "map, " + noun, Summary: "Returns whether a map has a " + noun + ".",
 			Bind: func(call *function.Call) (function.Overload, error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/eskerdb/esker/internal/cast"
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
+	"github.com/eskerdb/esker/internal/function"
 )
 
 // MaxElements is the most elements that a function makes in one batch, when their number comes from the data.
@@ -218,4 +219,14 @@ func SortOrder(a *column.Arena, list View, descending bool) []uint32 {
 		{Values: column.FromValues(column.UInt32, column.Owners(a, list.Offsets))},
 		{Values: list.Elems, Order: column.Order{Descending: descending}},
 	}, list.Elems.Len())
+}
+
+// OrNull extends a [function.Definition.Bind] to give NULL when the list, its first argument, is the literal NULL.
+func OrNull(bind func(*function.Call) (function.Overload, error)) func(*function.Call) (function.Overload, error) {
+	return func(call *function.Call) (function.Overload, error) {
+		if t := call.Type(0); t.Kind == column.KindNothing {
+			return function.Overload{Constant: column.Default(t, 1).Base()}, nil
+		}
+		return bind(call)
+	}
 }

@@ -276,9 +276,9 @@ func (s *scope) subcolumn(e *expr.Expr, path []string) *expr.Expr {
 		case name == "size" && t.Kind == column.KindString:
 			e = s.call("length", e)
 		case name == "keys" && t.Kind == column.KindMap:
-			e = s.call("mapKeys", e)
+			e = s.cast(s.call("mapKeys", e), column.ArrayOf(t.Elem.Fields[0]))
 		case name == "values" && t.Kind == column.KindMap:
-			e = s.call("mapValues", e)
+			e = s.cast(s.call("mapValues", e), column.ArrayOf(t.Elem.Fields[1]))
 		default:
 			for t.Kind == column.KindArray {
 				t = t.Elem

@@ -53,6 +53,9 @@ type Part struct {
 	// Level counts the merges behind the part. A merge's commit sets it.
 	Level uint32 `cbor:"14,keyasint,omitempty"`
 
+	// Folded says that no two rows share a sort key, in a table whose merges combine such rows.
+	Folded bool `cbor:"30,keyasint,omitempty"`
+
 	// Mask says which rows are deleted or tombstones. A [BitmapWriter] fills it.
 	Mask Mask `cbor:"15,keyasint,omitzero"`
 

@@ -90,7 +90,7 @@ func aggregateInputs(n *plan.Aggregate) (inputs []*expr.Expr, keys []int, args [
 // needsOrder reports whether a result would show that rows in a promised order were taken out of it.
 func needsOrder(n *plan.Aggregate) bool {
 	return slices.ContainsFunc(n.Calls, func(call plan.AggregateCall) bool { return call.Function.OrderSensitive }) &&
-		(plan.Contains[*plan.Sort](n.Input) || !plan.Contains[*plan.Scan](n.Input))
+		(plan.Contains[*plan.Sort](n.Input) || plan.ReadsOrdered(n.Input) || !plan.Contains[*plan.Scan](n.Input))
 }
 
 // arrangeSet turns the columns of one grouping set, its keys and then the results, into the node's.

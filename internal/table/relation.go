@@ -17,7 +17,7 @@ import (
 )
 
 var finalPerPartition = settings.Bool("do_not_merge_across_partitions_select_final", false,
-	"Let FINAL keep a ReplacingMergeTree's row of each partition, where a key is in several.")
+	"Let FINAL keep a row of each partition, where a key is in several.")
 
 // Relation is a stored table as a plan names it. A plan holds a pointer to it.
 type Relation struct {
@@ -29,8 +29,29 @@ type Relation struct {
 	Parts []catalog.PartID
 	// Slices limits the parts that it lists to some of their rows.
 	Slices map[catalog.PartID][]scan.Slice
-	Final  bool
+	// Final chooses among the rows of a [Replacing] table. See [Source] for the engines that fold.
+	Final bool
+	// Ordered says that the rows must arrive oldest part first, so one scan must read all the parts.
+	Ordered bool
+	// Rows is how many rows queries see, for the optimizer.
+	Rows uint64
 }
+
+// Of returns the relation narrowed to some parts, of which there must be at least one.
+func (r *Relation) Of(parts []*catalog.Part) *Relation {
+	narrowed := *r
+	narrowed.Parts, narrowed.Rows = IDs(parts), 0
+	for _, p := range parts {
+		narrowed.Rows += p.LiveRows()
+	}
+	return &narrowed
+}
+
+// RowCount implements optimize.Counted.
+func (r *Relation) RowCount() int64 { return int64(r.Rows) }
+
+// IsOrdered implements [plan.Ordered].
+func (r *Relation) IsOrdered() bool { return r.Ordered }
 
 func init() { plan.RegisterRelation(&Relation{}) }
 
@@ -68,10 +89,7 @@ func Open(ctx context.Context, store *scan.Store, snapshot *catalog.Snapshot, se
 		}
 	}
 	options := scan.Options{Slices: r.Slices}
-	switch {
-	case r.Final && s.Engine.Folds():
-		return nil, fault.New(fault.NotImplemented, "FINAL is not implemented for engine %s", t.Engine)
-	case r.Final && s.Engine == Replacing:
+	if r.Final && s.Engine == Replacing {
 		if node, err = s.withoutTombstones(node); err != nil {
 			return nil, err
 		}
@@ -135,11 +153,11 @@ func (s *Schema) withoutTombstones(node *plan.Scan) (*plan.Scan, error) {
 	return &filtered, err
 }
 
-// keysSpanPartitions reports whether two rows with one unique key could be in different partitions.
+// keysSpanPartitions reports whether two rows with one sort key could be in different partitions.
 func (s *Schema) keysSpanPartitions() bool {
 	var undecided func(e *expr.Expr) bool
 	undecided = func(e *expr.Expr) bool {
-		return !slices.ContainsFunc(s.UniqueKey, e.Equal) && (e.Kind == expr.KindColumn || slices.ContainsFunc(e.Args, undecided))
+		return !slices.ContainsFunc(s.SortKey, e.Equal) && (e.Kind == expr.KindColumn || slices.ContainsFunc(e.Args, undecided))
 	}
 	return slices.ContainsFunc(s.PartitionKey, undecided)
 }

@@ -45,6 +45,8 @@ type Schema struct {
 	Version, IsDeleted *expr.Expr
 	// Summed lists the columns that a [Summing] engine names.
 	Summed []int
+	// Folding is nil unless the engine folds.
+	Folding *Folding
 
 	// Indexes holds the index of the sort key, if there is one, and then the declared ones.
 	Indexes     []*skipindex.Index
@@ -67,7 +69,7 @@ type Constraint struct {
 func Compile(d *catalog.Definition) (*Schema, error) {
 	s := &Schema{session: &function.Session{Now: time.Now()}}
 	for _, step := range []func(*catalog.Definition) error{
-		s.compileColumns, s.compileEngine, s.compileSettings, s.compileKeys, s.compileIndexes, s.compileConstraints, s.checkTTL,
+		s.compileColumns, s.compileEngine, s.compileSettings, s.compileKeys, s.compileFolding, s.compileIndexes, s.compileConstraints, s.checkTTL,
 	} {
 		if err := step(d); err != nil {
 			return nil, err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/coordinator/internal/scope"
+	"github.com/eskerdb/esker/internal/aggregate"
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/settings"
@@ -49,6 +50,9 @@ func defineColumn(s *scope.Scope, declaration sql.ColumnDef) ([]catalog.Column, 
 		return []catalog.Column{defined}, err
 	}
 	t, err := column.ParseType(declaration.Type)
+	if err == nil {
+		t, err = aggregate.CheckType(t)
+	}
 	if err != nil {
 		return nil, err
 	}

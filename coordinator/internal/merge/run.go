@@ -69,6 +69,7 @@ func (s *Scheduler) run(ctx context.Context, t *task) (bool, error) {
 			result, err := s.workers.Run(ctx, j, job.Streams{Progress: &t.progress})
 			if err == nil {
 				outputs[i], tx.Merges[i] = result.Merged, catalog.Merge{Table: t.Table, Inputs: inputs, Outputs: []catalog.Part{result.Merged.Part}}
+				tx.Merges[i].Folding = result.Merged.Folding
 			}
 			return err
 		})

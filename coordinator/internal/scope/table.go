@@ -26,12 +26,7 @@ func (s *Scope) Table(request bind.TableRequest) (*bind.Table, error) {
 	case catalog.KindDictionary:
 		return s.dictionaryTable(request.Name)
 	}
-	schema, err := table.Of(stored)
-	if err != nil {
-		return nil, err
-	}
-	relation := &table.Relation{Table: stored.ID, Name: stored.Name.String(), Final: request.Final || bind.Final.Get(request.Settings)}
-	return &bind.Table{Columns: schema.Readable(), Relation: relation}, nil
+	return table.Source(s.Snapshot, stored, request.Final || bind.Final.Get(request.Settings), request.Settings)
 }
 
 func viewTable(stored *catalog.Table) (*bind.Table, error) {

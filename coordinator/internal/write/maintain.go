@@ -16,12 +16,9 @@ import (
 // Optimize merges the selected parts of each partition into one. With final it also rewrites a
 // partition's only part, unless that is a merge's output and has no deleted row.
 func (w *Writer) Optimize(ctx context.Context, statement Statement, id catalog.TableID, selection table.Selection, final bool) (uint64, error) {
-	t, schema, err := table.Find(statement.Snapshot, id)
+	t, _, err := table.Find(statement.Snapshot, id)
 	if err != nil {
 		return 0, err
-	}
-	if schema.Engine.Folds() {
-		return 0, fault.New(fault.NotImplemented, "OPTIMIZE is not implemented for engine %s", t.Engine)
 	}
 	// Rows written after the statement began are left alone, or it might never end.
 	var newest uint64

@@ -38,6 +38,8 @@ type Target struct {
 type Contents struct {
 	Rows int
 	Tier catalog.Tier
+	// Folded is set by [Target.Fold].
+	Folded bool
 	// Read passes all the rows to yield, in order, in pieces of that many but for the last. Each batch
 	// has a place for every stored column, and values for those at the positions given. It is called
 	// once for each column, and from several goroutines.
@@ -90,6 +92,7 @@ func (t *Target) Write(ctx context.Context, contents Contents) (catalog.Part, er
 		return catalog.Part{}, fmt.Errorf("write a part of %s: %w", t.Name, err)
 	}
 	p := w.result
+	p.Folded = contents.Folded
 	p.Location = catalog.Location{Key: key, Tier: contents.Tier, Size: summary.Size, FooterOffset: summary.FooterOffset, FooterLength: summary.FooterLength}
 	p.Rows, p.UncompressedBytes, p.Stats = summary.Rows, summary.UncompressedBytes, summary.Stats
 	return p, nil

@@ -28,6 +28,8 @@ type Merged struct {
 	Part catalog.Part
 	// RowMap is the encoded [dedup.RowMap] from the inputs to the part.
 	RowMap []byte
+	// Folding says that rows were combined, so that there is no such map. The part may then have no rows.
+	Folding bool
 }
 
 // merger is a merge in progress.
@@ -75,6 +77,9 @@ func Merge(ctx context.Context, target *build.Target, session *function.Session,
 
 func (m *merger) write(ctx context.Context, tier catalog.Tier) (*Merged, error) {
 	contents := build.Contents{Rows: len(m.sources), Tier: tier, Read: m.read}
+	if m.Schema.Folding != nil {
+		return m.writeFolded(ctx, contents)
+	}
 	if m.Schema.IsKeyed() {
 		contents.KeyIndex = func(ctx context.Context, w io.Writer) (dedup.Summary, error) {
 			indexes, err := table.KeyIndexes(ctx, m.Store, m.inputs)
@@ -94,6 +99,16 @@ func (m *merger) write(ctx context.Context, tier catalog.Tier) (*Merged, error) 
 	}
 	encoded, err := m.rowMap.MarshalBinary()
 	return &Merged{Part: output, RowMap: encoded}, err
+}
+
+func (m *merger) writeFolded(ctx context.Context, contents build.Contents) (*Merged, error) {
+	contents, err := m.Fold(ctx, contents)
+	merged := &Merged{Folding: true}
+	if err == nil && contents.Rows > 0 {
+		merged.Part, err = m.Write(ctx, contents)
+	}
+	merged.Part.Partition, merged.Part.PartitionValue = m.inputs[0].Partition, m.inputs[0].PartitionValue
+	return merged, err
 }
 
 // Carry returns a merge's output with the rows deleted that have since been deleted from its inputs.

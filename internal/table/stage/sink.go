@@ -27,6 +27,8 @@ var (
 	maxPartitions = settings.Int("max_partitions_per_insert_block", 100, "The most partitions that one block of an insert may touch; 0 for no limit.")
 )
 
+var optimizeOnInsert = settings.Bool("optimize_on_insert", true, "Fold an insert's rows as a merge of a Summing or AggregatingMergeTree would.")
+
 const (
 	largestBlock = 1 << 30
 	// smallBlock is the size under which a block is not worth keeping for reuse, or writing early to free memory.
@@ -45,6 +47,7 @@ type Sink struct {
 	bitmaps *catalog.BitmapWriter
 
 	maxRows, maxBytes, maxPartitions int
+	folds                            bool
 	// kept, unless it is negative, is how many rows belong to inputs that have succeeded; see Attempt.
 	kept int
 
@@ -74,6 +77,7 @@ func NewSink(ctx context.Context, target *build.Target, values settings.Values) 
 	s := &Sink{
 		Target: target, layout: newLayout(target.Schema), bitmaps: target.Store.Bitmaps.NewWriter(target.First),
 		maxRows: limit(blockRows), maxBytes: limit(blockBytes), maxPartitions: limit(maxPartitions), kept: -1,
+		folds: target.Schema.Folding != nil && optimizeOnInsert.Get(values),
 	}
 	s.ctx, s.stop = context.WithCancel(ctx)
 	return s

@@ -44,7 +44,7 @@ func (s *Sink) write(b *block) ([]catalog.Part, error) {
 		parts[i], err = s.writeShare(ctx, rows, shares[i], placed)
 		return err
 	})
-	return parts, err
+	return slices.DeleteFunc(parts, func(p catalog.Part) bool { return p.Rows == 0 }), err
 }
 
 // divide returns each partition's rows, in the order they came.
@@ -178,6 +178,12 @@ func (s *Sink) writeShare(ctx context.Context, rows column.Batch, sh *share, pla
 	}
 	if sh.keys != nil {
 		contents.KeyIndex = func(_ context.Context, w io.Writer) (dedup.Summary, error) { return sh.keys.WriteIndex(w, placed) }
+	}
+	if s.folds {
+		var err error
+		if contents, err = s.Fold(ctx, contents); err != nil || contents.Rows == 0 {
+			return catalog.Part{}, err
+		}
 	}
 	p, err := s.Write(ctx, contents)
 	partition := rows.Pick(s.layout.partition).Columns

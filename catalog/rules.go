@@ -230,7 +230,9 @@ func (v validation) newColumnsClash(t *Table, w *Write) bool {
 	positions, added := columnPositions(t.Definition), 0
 	for _, column := range w.NewColumns {
 		if at, exists := positions[column.Name]; !exists {
-			added++
+			if !column.Hidden {
+				added++
+			}
 		} else if t.Columns[at].Type != column.Type {
 			return true
 		}

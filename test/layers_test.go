@@ -26,9 +26,9 @@ var layers = []struct {
 	{"Engine", "internal/sql internal/plan internal/exec internal/function internal/aggregate internal/format " +
 		"internal/cast internal/expr"},
 	{"Catalog", "catalog"},
-	{"Tables", "dedup tiering internal/table"},
+	{"Tables", "dedup tiering internal/dynamic internal/table"},
 	{"Messages", "internal/job internal/bus"},
-	{"Features", "internal/view internal/dynamic internal/pipe internal/external"},
+	{"Features", "internal/view internal/pipe internal/external"},
 	{"Roles", "coordinator worker"},
 	{"Fronts", "internal/httpapi internal/tcpapi internal/console"},
 	{"Entry", "cmd/esker internal/server"},

@@ -34,6 +34,8 @@ type Format struct {
 	ContentType string
 	// ByName is set if the data names its columns, so that a reader can be asked for any of them in any order.
 	ByName bool
+	// Documents is set if each row is a JSON object, which [ReadOptions.Documents] can read.
+	Documents bool
 
 	Read  func(Input, ReadOptions) (column.Source, error)
 	Write func(io.Writer, column.Schema, WriteOptions) (Writer, error)

@@ -49,10 +49,21 @@ type ReadOptions struct {
 	Evaluate func(expression string) (*column.Vector, error)
 	// Document names a String column that takes the whole text of each row that is a JSON object.
 	Document string
+	// Documents, for a format whose [Format.Documents] is set, reads each row's object in place of the
+	// format, which then fills only the Document. It is asked for a reader once for each batch, with
+	// the arena that the batch is made in.
+	Documents func(a *column.Arena) DocumentReader
 	// SkipRow is told of each row of a text format that cannot be read, perhaps concurrently and
 	// out of order. The row is left out unless it returns an error. If it is nil, the settings
 	// input_format_allow_errors_num and input_format_allow_errors_ratio decide.
 	SkipRow func(BadRow) error
+}
+
+// DocumentReader reads JSON objects; see [ReadOptions.Documents].
+type DocumentReader interface {
+	// ReadDocument reads the value at text[at] as a row of the batch. It returns where that ends,
+	// or where the fault is.
+	ReadDocument(text []byte, at, row int) (end int, err error)
 }
 
 // The marks of an omitted value; see [ReadOptions.Masked].

@@ -21,6 +21,10 @@ type Column struct {
 	packedBounds []byte
 	bounds       lazy[Bounds]
 	decoded      []lazy[*column.Vector] // the dictionaries
+
+	// runs is nil unless the column is folded, and missing is then the value of the other rows.
+	runs    []run
+	missing *column.Vector
 }
 
 func (r *Reader) parseColumn(in *input, id uint32, t *column.Type) *Column {
@@ -58,6 +62,9 @@ func (c *Column) Bounds() (Bounds, bool, error) {
 		if err := b.Parse(c.packedBounds, len(c.blocks)); err != nil {
 			return Bounds{}, err
 		}
+		if c.IsFolded() {
+			return c.granuleBounds(b), nil
+		}
 		return b.Bounds(), nil
 	})
 	if err != nil {
@@ -68,6 +75,9 @@ func (c *Column) Bounds() (Bounds, bool, error) {
 
 // StoredBytes returns the size of a granule's blocks.
 func (c *Column) StoredBytes(granule int) (size int) {
+	if c.IsFolded() {
+		return c.foldedBytes(granule)
+	}
 	if c.Type.Kind != column.KindTuple {
 		return c.blocks[granule].length
 	}
@@ -79,6 +89,9 @@ func (c *Column) StoredBytes(granule int) (size int) {
 
 // AppendRanges adds the bytes that reading the granules from one up to another will need.
 func (c *Column) AppendRanges(ranges []storage.Range, from, to int) []storage.Range {
+	if c.IsFolded() {
+		return c.appendFoldedRanges(ranges, from, to)
+	}
 	for _, field := range c.fields {
 		ranges = field.AppendRanges(ranges, from, to)
 	}
@@ -113,6 +126,9 @@ func (c *Column) Read(ctx context.Context, a *column.Arena, granule int, rows []
 	}
 	if c.Type.Kind == column.KindTuple {
 		return c.readFields(ctx, a, granule, rows)
+	}
+	if c.IsFolded() {
+		return c.readFolded(ctx, a, granule, rows)
 	}
 	d, err := c.readBlock(ctx, a, c.blocks[granule])
 	if err != nil {

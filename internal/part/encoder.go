@@ -16,11 +16,13 @@ type Encoder struct {
 	granuleRows int
 	rows        int
 	streams     []*streamEncoder
+	filled      int   // negative if unknown
+	runs        []run // nil unless the column is folded
 }
 
 // NewEncoder returns an encoder of the column with that id and type.
 func NewEncoder(id uint32, t *column.Type, options Options) *Encoder {
-	e := &Encoder{id: id, typ: t, granuleRows: options.granuleRows()}
+	e := &Encoder{id: id, typ: t, granuleRows: options.granuleRows(), filled: -1}
 	for _, leaf := range streamTypes(nil, t) {
 		e.streams = append(e.streams, &streamEncoder{
 			typ: leaf, granuleRows: e.granuleRows, bounds: NewBoundsBuilder(leaf), compression: compression{zstd: options.Zstd},

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+
+	"github.com/eskerdb/esker/internal/column"
 )
 
 // A footer is the magic, the version, a body, and a checksum of all three. Every version keeps
@@ -20,6 +22,10 @@ type ColumnInfo struct {
 	ID                       uint32
 	Type                     string
 	Bytes, UncompressedBytes int64
+	// Filled counts the rows that have a value, or all if its writer did not count them.
+	Filled int
+	// Folded is set if only those rows are stored.
+	Folded bool
 }
 
 type footer struct {
@@ -62,6 +68,7 @@ func (f *footer) append(dst []byte) []byte {
 	for _, c := range f.columns {
 		dst = appendCounted(appendCount(dst, c.ID), c.Type)
 		dst = appendCounted(appendCount(appendCount(dst, c.Bytes), c.UncompressedBytes), c.marks)
+		dst = append(appendCount(dst, c.Filled), column.Flag(c.Folded))
 	}
 	dst = appendCount(dst, len(f.sections))
 	for _, s := range f.sections {
@@ -77,7 +84,9 @@ func (f *footer) parse(in *input, dataBytes int) {
 	for range in.count(len(in.data)) {
 		info := ColumnInfo{ID: uint32(in.count(math.MaxUint32)), Type: string(in.counted())}
 		info.Bytes, info.UncompressedBytes = int64(in.count(dataBytes)), int64(in.count(math.MaxInt))
-		f.columns = append(f.columns, columnEntry{info, in.counted()})
+		marks := in.counted()
+		info.Filled, info.Folded = in.count(f.rows), in.count(1) == 1
+		f.columns = append(f.columns, columnEntry{info, marks})
 	}
 	for range in.count(len(in.data)) {
 		s := sectionEntry{string(in.counted()), int64(in.count(dataBytes)), int64(in.count(dataBytes))}

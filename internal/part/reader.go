@@ -79,17 +79,25 @@ func (r *Reader) Columns() []ColumnInfo {
 	return infos
 }
 
+func (r *Reader) find(id uint32) (int, bool) {
+	return slices.BinarySearchFunc(r.columns, id, func(c columnEntry, id uint32) int { return cmp.Compare(c.ID, id) })
+}
+
 // Column returns the column with that id, or nil if the part lacks it. It does no I/O.
 func (r *Reader) Column(id uint32) (*Column, error) {
-	i, ok := slices.BinarySearchFunc(r.columns, id, func(c columnEntry, id uint32) int { return cmp.Compare(c.ID, id) })
+	i, ok := r.find(id)
 	if !ok {
 		return nil, nil
 	}
 	return r.opened[i].get(func() (c *Column, err error) {
 		entry := &r.columns[i]
 		t, err := column.ParseType(entry.Type)
+		parser := r.parseColumn
+		if entry.Folded {
+			parser = r.parseFolded
+		}
 		if err == nil {
-			err = parse(func() { c = r.parseColumn(&input{entry.marks}, id, t) })
+			err = parse(func() { c = parser(&input{entry.marks}, id, t) })
 		}
 		if err != nil {
 			return nil, damaged(r.object, err, "the marks of column %d", id)

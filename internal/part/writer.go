@@ -89,7 +89,13 @@ func (w *Writer) WriteColumn(e *Encoder) error {
 	if err := w.Drain(e); err != nil {
 		return err
 	}
-	entry := columnEntry{ColumnInfo: ColumnInfo{ID: e.id, Type: e.typ.String()}}
+	entry := columnEntry{ColumnInfo: ColumnInfo{ID: e.id, Type: e.typ.String(), Filled: e.filled, Folded: e.runs != nil}}
+	if e.filled < 0 {
+		entry.Filled = e.rows
+	}
+	if entry.Folded {
+		entry.marks = appendRuns(nil, e.runs)
+	}
 	for _, s := range e.streams {
 		entry.Bytes += s.marks.storedBytes()
 		entry.UncompressedBytes += s.plainBytes
@@ -97,7 +103,9 @@ func (w *Writer) WriteColumn(e *Encoder) error {
 		entry.marks = appendCounted(entry.marks, s.bounds.Bounds().Append(nil))
 	}
 	w.footer.rows, w.footer.columns = e.rows, append(w.footer.columns, entry)
-	w.stats = appendStats(w.stats, e)
+	if !entry.Folded {
+		w.stats = appendStats(w.stats, e)
+	}
 	return nil
 }
 

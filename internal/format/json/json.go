@@ -32,7 +32,7 @@ type variant struct {
 func (v variant) register(f format.Format) {
 	f.Write, f.ByName = v.write, !v.compact || v.heading > format.NoHeading || v.frame == inDocument
 	if v.frame != inProgress {
-		f.Read, f.Infer = v.read, v.inferSchema
+		f.Read, f.Infer, f.Documents = v.read, v.inferSchema, !v.compact
 	}
 	format.Register(f)
 }
@@ -56,7 +56,7 @@ func init() {
 			}
 		}
 	}
-	format.Register(format.Format{Name: "JSONAsString", ContentType: linesType, Read: readDocuments, Infer: format.OneString("json")})
+	format.Register(format.Format{Name: "JSONAsString", ContentType: linesType, Documents: true, Read: readDocuments, Infer: format.OneString("json")})
 	columnar{}.register("JSONColumns")
 	columnar{compact: true}.register("JSONCompactColumns")
 	columnar{metadata: true}.register("JSONColumnsWithMetadata")

@@ -114,7 +114,7 @@ type plan struct {
 }
 
 func (v variant) read(source format.Input, options format.ReadOptions) (column.Source, error) {
-	in, err := v.open(source.Reader, options.Settings, options.Schema.Index("data") >= 0 || options.Document != "")
+	in, err := v.open(source.Reader, options.Settings, options.Schema.Index("data") >= 0 || options.Document != "" || options.Documents != nil)
 	if err != nil {
 		return nil, err
 	}
@@ -151,6 +151,9 @@ func (p *plan) planKeys(options format.ReadOptions) {
 
 // readDocuments reads JSONAsString: objects, of which only the whole text is kept.
 func readDocuments(source format.Input, options format.ReadOptions) (column.Source, error) {
+	if options.Documents != nil {
+		return variant{}.read(source, options)
+	}
 	target, err := options.StringColumn("JSONAsString")
 	if err != nil {
 		return nil, err
@@ -182,6 +185,9 @@ func (p *parser) parseRow(s *rowio.Sink, text []byte, start int) (end int, bad *
 		bad = rowio.BadSyntax(text, at, err)
 	case p.compact:
 		end, bad = p.parseArray(s, text, at)
+	case s.Documents != nil:
+		end, err = s.Documents.ReadDocument(text, at, s.Rows)
+		bad = syntaxFault(text, end, err)
 	case len(p.keys) == 0 && p.skipUnknown:
 		end, bad = skipValue(text, at)
 	default:

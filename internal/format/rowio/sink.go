@@ -13,6 +13,8 @@ import (
 type Sink struct {
 	Columns []*column.Builder
 	Rows    int
+	// Documents is the chunk's reader, if the options have one.
+	Documents format.DocumentReader
 
 	options *format.ReadOptions
 	masks   []*column.Builder // nil where none was asked for; each reaches only to its last mark
@@ -22,6 +24,9 @@ func newSink(a *column.Arena, options *format.ReadOptions, rows int) *Sink {
 	s := &Sink{
 		Columns: column.NewBatchBuilder(a, options.Schema.Types(), rows).Columns,
 		options: options, masks: make([]*column.Builder, len(options.Schema)),
+	}
+	if options.Documents != nil {
+		s.Documents = options.Documents(a)
 	}
 	for _, i := range options.Masked {
 		s.masks[i] = column.NewBuilder(a, column.UInt8, 0)

@@ -37,6 +37,19 @@ tasks:
           done
         done
 
+  bench:
+    desc: Race a running Esker against a running ClickHouse; see docs/performance.md
+    cmds:
+      - go run ./bench {{.CLI_ARGS | default "bench/workloads/*.toml"}}
+
+  chdb:
+    desc: Serve ClickHouse's engine (chDB; needs Node) on port 18123, for bench and differential
+    dir: bench/chdb
+    env: {TZ: UTC}
+    cmds:
+      - npm install --silent --no-package-lock
+      - node serve.js {{.CLI_ARGS}}
+
   ci:
     desc: Run everything that CI runs
     cmds:

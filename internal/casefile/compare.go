@@ -17,14 +17,17 @@ func agrees(want, got []string) bool {
 		return false
 	}
 	if !isError(want) {
-		return slices.EqualFunc(want, got, func(want, got string) bool {
-			return slices.EqualFunc(strings.Split(content(want), "\t"), strings.Split(content(got), "\t"), sameField)
-		})
+		return slices.EqualFunc(want, got, func(want, got string) bool { return SameRow(content(want), content(got)) })
 	}
 	code, words := parseError(want[0])
 	gotCode, _ := parseError(got[0])
 	missing := func(word string) bool { return !strings.Contains(got[0], word) }
 	return gotCode != noCode && (code == "*" || code == gotCode) && !slices.ContainsFunc(words, missing)
+}
+
+// SameRow reports whether two TabSeparated rows agree.
+func SameRow(want, got string) bool {
+	return slices.EqualFunc(strings.Split(want, "\t"), strings.Split(got, "\t"), sameField)
 }
 
 // sameField compares long floats to nine digits, as the order of summation is free.

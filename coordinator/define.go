@@ -2,13 +2,16 @@ package coordinator
 
 import (
 	"context"
+	"crypto/rand"
 	"slices"
 
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/coordinator/internal/ddl"
 	"github.com/eskerdb/esker/coordinator/internal/scope"
 	"github.com/eskerdb/esker/coordinator/internal/write"
+	"github.com/eskerdb/esker/internal/settings"
 	"github.com/eskerdb/esker/internal/sql"
+	"github.com/eskerdb/esker/internal/table"
 )
 
 // define commits a change of definitions.
@@ -28,6 +31,10 @@ func (s *statement) define(change ddl.Change) error {
 
 // createTable makes a table, and any rows of AS SELECT, in one commit.
 func (s *statement) createTable(p *sql.CreateTable) error {
+	if session := s.request.Session; p.Temporary && session.temporaryPrefix == "" {
+		session.temporaryPrefix = rand.Text() + "-"
+		s.TemporaryPrefix = session.temporaryPrefix
+	}
 	return s.define(func(in *scope.Scope, tx *catalog.Transaction) error {
 		if err := ddl.CreateTable(p)(in, tx); err != nil || p.Query == nil || p.Empty || ddl.IsEmpty(tx) {
 			return err
@@ -39,6 +46,20 @@ func (s *statement) createTable(p *sql.CreateTable) error {
 		created := tx.Tables[slices.IndexFunc(tx.Tables, func(c catalog.TableChange) bool { return c.Action == catalog.Create })]
 		return s.writer.Fill(in.Context, writing(in), tx, write.Insert{Table: created.Table, Select: rows.Root})
 	})
+}
+
+// takeQuerySettings moves the statement's settings out of a CREATE's engine clause, where ClickHouse allows them too.
+func takeQuerySettings(parsed sql.Statement) (taken []sql.Setting) {
+	if p, ok := parsed.(*sql.CreateTable); ok {
+		p.TableSettings = slices.DeleteFunc(p.TableSettings, func(change sql.Setting) bool {
+			if table.IsSetting(change.Name) || !settings.Exists(change.Name) {
+				return false
+			}
+			taken = append(taken, change)
+			return true
+		})
+	}
+	return taken
 }
 
 // alter runs an ALTER TABLE. The commands that change the definition share a commit; each that

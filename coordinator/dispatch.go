@@ -14,6 +14,8 @@ func (s *statement) run(parsed sql.Statement) error {
 	switch p := parsed.(type) {
 	case *sql.SelectStatement:
 		return s.query(p.Query)
+	case *sql.Explain:
+		return s.explain(p)
 	case *sql.Describe:
 		return s.describe(p)
 	case *sql.Exists:

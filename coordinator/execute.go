@@ -39,7 +39,7 @@ func (c *Coordinator) Execute(ctx context.Context, request *Request, out Output)
 	session := request.Session
 	s := &statement{Coordinator: c, request: request, out: out, Scope: &scope.Scope{
 		Catalog: c.config.Catalog, Workers: c.config.Workers, Dictionaries: c.dictionaries, Progress: request.Progress,
-		External: c.config.External, Parameters: merged(session.parameters, request.Parameters),
+		External: c.config.External, TemporaryPrefix: session.temporaryPrefix, Parameters: merged(session.parameters, request.Parameters),
 		Session: function.Session{
 			Settings: merged(session.settings, request.Settings), Database: cmp.Or(request.Database, session.database),
 			User: session.user, QueryID: request.ID, Now: time.Now(), Started: c.started,
@@ -80,7 +80,7 @@ func (c *Coordinator) Execute(ctx context.Context, request *Request, out Output)
 // applySettings takes in the statement's own SETTINGS, and refuses what readonly forbids.
 func (s *statement) applySettings(parsed sql.Statement) (err error) {
 	standing := s.request.Session.settings
-	if s.Session.Settings, err = s.Binder().ApplySettings(sql.QuerySettings(parsed)); err != nil {
+	if s.Session.Settings, err = s.Binder().ApplySettings(append(takeQuerySettings(parsed), sql.QuerySettings(parsed)...)); err != nil {
 		return err
 	}
 	if err := checkSettingsChange(standing, s.Session.Settings); err != nil {

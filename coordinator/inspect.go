@@ -48,7 +48,7 @@ func (s *statement) exists(p *sql.Exists) error {
 	case sql.DictionaryObject:
 		found = stored != nil && stored.Kind == catalog.KindDictionary
 	default:
-		found = stored != nil && !p.Temporary || name.Database == scope.SystemDatabase && slices.Contains(system.Names(), name.Table)
+		found = stored != nil && p.Temporary == (name.Database == scope.TemporaryDatabase) || name.Database == scope.SystemDatabase && slices.Contains(system.Names(), name.Table)
 	}
 	return s.answer([]string{"result"}, column.Of(column.UInt8, column.Flag(found)))
 }
@@ -95,6 +95,9 @@ func (s *statement) show(p *sql.Show) error {
 	database := cmp.Or(p.Database, s.Session.Database)
 	if err := s.RequireDatabase(database); err != nil {
 		return err
+	}
+	if p.Temporary {
+		database = ""
 	}
 	if p.Full && p.Kind == sql.ShowTables {
 		list.columns += ", engine"

@@ -4,8 +4,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
+	"log/slog"
+	"time"
 
 	"github.com/eskerdb/esker/catalog"
+	"github.com/eskerdb/esker/coordinator/internal/ddl"
+	"github.com/eskerdb/esker/coordinator/internal/scope"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/settings"
 )
@@ -19,6 +23,8 @@ type Session struct {
 	database   string
 	settings   settings.Values
 	parameters map[string]string
+	// temporaryPrefix is set once the session has made a temporary table.
+	temporaryPrefix string
 }
 
 // User returns the name that the session logged in with.
@@ -35,4 +41,19 @@ func (c *Coordinator) Login(_ context.Context, user, password string) (*Session,
 		code = fault.RequiredPassword
 	}
 	return nil, fault.New(code, "%s: Authentication failed: password is incorrect, or there is no user with such name", user)
+}
+
+// Logout ends a session, and drops its temporary tables.
+func (c *Coordinator) Logout(session *Session) {
+	if session.temporaryPrefix == "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	s := &statement{Coordinator: c, Scope: &scope.Scope{
+		Context: ctx, Catalog: c.config.Catalog, Snapshot: c.config.Catalog.Current(), TemporaryPrefix: session.temporaryPrefix,
+	}}
+	if err := s.define(ddl.DropTemporary); err != nil {
+		slog.Warn("a session's temporary tables are left for a later one to drop", "error", err)
+	}
 }

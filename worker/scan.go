@@ -18,6 +18,8 @@ func (t *task) open(ctx context.Context, node *plan.Scan) (column.Source, error)
 	switch relation := node.Relation.(type) {
 	case *table.Relation:
 		return t.openTable(ctx, relation, node)
+	case *table.ColumnSizes:
+		return relation.Open(ctx, t.store, t.snapshot)
 	case *external.Relation:
 		return t.config.External.Open(ctx, relation, node, &t.job.Session, t.streams.Progress)
 	case *external.Input:

@@ -94,6 +94,8 @@ func (t *task) run(ctx context.Context) (*job.Result, error) {
 		return t.merge(ctx, j.Merge)
 	case j.Export != nil:
 		return &job.Result{}, t.export(ctx, j.Export)
+	case j.Estimate != nil:
+		return t.estimate(ctx, j.Estimate)
 	case j.Check != nil:
 		return t.check(ctx, j.Check)
 	default:

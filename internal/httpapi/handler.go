@@ -22,7 +22,7 @@ type handler struct {
 
 // New returns the handler of SQL at / and /query.
 func New(c *coordinator.Coordinator) http.Handler {
-	return &handler{coordinator: c, sessions: sessions{byID: map[sessionID]*session{}}}
+	return &handler{coordinator: c, sessions: sessions{byID: map[sessionID]*session{}, logout: c.Logout}}
 }
 
 // Ping answers that the process is alive.

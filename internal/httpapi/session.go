@@ -25,15 +25,16 @@ type session struct {
 
 // sessions keeps what SET and USE did from one request to the next with the same session_id.
 type sessions struct {
-	mu   sync.Mutex
-	byID map[sessionID]*session
+	mu     sync.Mutex
+	byID   map[sessionID]*session
+	logout func(*coordinator.Session)
 }
 
 // enter gives the request its named session, if it names one, until leave is called.
 func (s *sessions) enter(in *input, request *coordinator.Request) (leave func(), err error) {
 	id := sessionID{request.Session.User(), in.get("session_id")}
 	if id.name == "" {
-		return func() {}, nil
+		return func() { s.logout(request.Session) }, nil
 	}
 	seconds, err := strconv.ParseUint(cmp.Or(in.get("session_timeout"), defaultSessionSeconds), 10, 32)
 	if err != nil || seconds > mostSessionSeconds {
@@ -66,8 +67,12 @@ func (s *sessions) enter(in *input, request *coordinator.Request) (leave func(),
 
 func (s *sessions) end(id sessionID, ended *session) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.byID[id] == ended {
+	isLatest := s.byID[id] == ended
+	if isLatest {
 		delete(s.byID, id)
+	}
+	s.mu.Unlock()
+	if isLatest {
+		s.logout(ended.Session)
 	}
 }

@@ -33,13 +33,14 @@ type Job struct {
 	// ID, if set, names the job in system.jobs and KILL JOB.
 	ID string
 
-	Query   *Query
-	Insert  *Insert
-	Resolve *Resolve
-	Delete  *Delete
-	Merge   *Merge
-	Check   *Check
-	Export  *Export
+	Query    *Query
+	Insert   *Insert
+	Resolve  *Resolve
+	Delete   *Delete
+	Merge    *Merge
+	Check    *Check
+	Export   *Export
+	Estimate *Estimate
 }
 
 // Streams is what flows between a coordinator and a worker while a job runs.
@@ -59,8 +60,9 @@ type Result struct {
 	// Writes is the proposed change to each table.
 	Writes []*catalog.Write
 	// Inserted has an element for each input of an [Insert].
-	Inserted []Inserted
-	Merged   *compact.Merged
+	Inserted  []Inserted
+	Merged    *compact.Merged
+	Estimated *Estimated
 }
 
 // Query runs a plan, or one share of a fragment, and streams its rows.

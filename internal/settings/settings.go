@@ -36,6 +36,7 @@ func (v Values) With(name, text string) (Values, error) {
 type Description struct {
 	Name, Type, Default, Summary string
 	Inert                        bool // accepted for ClickHouse's sake, with no effect
+	Fixed                        bool // and only at its default
 
 	check func(text string) (canonical string, err error)
 }

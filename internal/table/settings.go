@@ -58,6 +58,9 @@ func (s *Schema) compileSettings(d *catalog.Definition) error {
 	return nil
 }
 
+// IsSetting reports whether a name is that of a table's setting.
+func IsSetting(name string) bool { return !fault.Is(new(Settings).set(name, ""), fault.UnknownSetting) }
+
 func (s *Settings) set(name, value string) error {
 	counts := map[string]*int{
 		"index_granularity": &s.GranuleRows, "max_dynamic_columns": &s.MaxDynamicColumns, "parts_to_delay_insert": &s.PartsToDelayInsert,

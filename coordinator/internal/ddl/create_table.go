@@ -15,6 +15,9 @@ import (
 // CreateTable is CREATE TABLE, without the rows of any AS SELECT.
 func CreateTable(p *sql.CreateTable) Change {
 	return func(s *scope.Scope, tx *catalog.Transaction) error {
+		if p.Temporary {
+			return createTemporary(s, tx, p)
+		}
 		if p.MustExist {
 			if _, err := s.Stored(p.Name); err != nil {
 				return err
@@ -43,8 +46,6 @@ func defineTable(s *scope.Scope, p *sql.CreateTable) (*catalog.Definition, error
 // startingPoint returns what a new table takes from the table, function or query after AS.
 func startingPoint(s *scope.Scope, p *sql.CreateTable) (*catalog.Definition, error) {
 	switch {
-	case p.Temporary:
-		return nil, fault.New(fault.NotImplemented, "Temporary tables are not supported")
 	case p.Clone:
 		return nil, fault.New(fault.NotImplemented, "CLONE AS is not supported")
 	case p.AsFunction != nil:

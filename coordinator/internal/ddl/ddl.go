@@ -4,6 +4,8 @@
 package ddl
 
 import (
+	"cmp"
+
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/coordinator/internal/scope"
 	"github.com/eskerdb/esker/internal/fault"
@@ -31,6 +33,8 @@ func CreateDatabase(p *sql.CreateDatabase) Change {
 			}
 		}
 		switch {
+		case p.Name == scope.TemporaryDatabase:
+			return fault.New(fault.DatabaseAccessDenied, "The name %s is reserved", p.Name)
 		case s.RequireDatabase(p.Name) != nil:
 			tx.CreateDatabases = append(tx.CreateDatabases, database)
 		case !p.IfNotExists:
@@ -42,8 +46,8 @@ func CreateDatabase(p *sql.CreateDatabase) Change {
 
 // requireOwnDatabase returns an error unless tables can be made in the database.
 func requireOwnDatabase(s *scope.Scope, name string) error {
-	if name == scope.SystemDatabase {
-		return fault.New(fault.DatabaseAccessDenied, "The database system cannot be changed")
+	if scope.IsBuiltIn(name) {
+		return fault.New(fault.DatabaseAccessDenied, "The database %s cannot be changed", name)
 	}
 	return s.RequireDatabase(name)
 }
@@ -51,10 +55,14 @@ func requireOwnDatabase(s *scope.Scope, name string) error {
 // create adds a table, view or dictionary under a name, replacing any other if the mode says so.
 // It calls define only if the thing is to be made, and returns its id or else 0.
 func create(s *scope.Scope, tx *catalog.Transaction, name sql.TableName, mode sql.CreateMode, define func() (*catalog.Definition, error)) (catalog.TableID, error) {
-	full := s.Qualify(name)
+	full := catalog.Name{Database: cmp.Or(name.Database, s.Session.Database), Table: name.Name}
 	if err := requireOwnDatabase(s, full.Database); err != nil {
 		return 0, err
 	}
+	return createAs(s, tx, full, mode, define)
+}
+
+func createAs(s *scope.Scope, tx *catalog.Transaction, full catalog.Name, mode sql.CreateMode, define func() (*catalog.Definition, error)) (catalog.TableID, error) {
 	existing := s.Snapshot.Table(full)
 	switch {
 	case existing != nil && mode.IfNotExists:

@@ -38,6 +38,9 @@ func drop(s *scope.Scope, tx *catalog.Transaction, p *sql.Drop, name sql.TableNa
 	default:
 		return fault.New(fault.NotImplemented, "DROP %s is not supported", p.Kind)
 	}
+	if p.Temporary && (name.Database != "" || !s.HasTemporary(name.Name)) {
+		return fault.New(fault.UnknownTable, "Temporary table %s does not exist", sql.QuoteIdentifier(name.Name))
+	}
 	stored, err := s.Stored(name)
 	switch {
 	case err != nil:

@@ -106,6 +106,7 @@ func (s *Scope) dictionary(name sql.TableName, reload bool) (*loadedDictionary, 
 	// The rows are shared, so nothing of this statement's session may shape them.
 	source := s.At(s.Snapshot)
 	source.Session = function.Session{Database: stored.Name.Database, User: s.Session.User, Now: s.Session.Now, Started: s.Session.Started}
+	source.TemporaryPrefix, source.Insertion = "", Insertion{}
 	source.Temporary, source.Parameters, source.loading = nil, nil, append(slices.Clip(s.loading), stored.ID)
 	loaded, err := source.loadDictionary(stored)
 	if err != nil {

@@ -40,6 +40,8 @@ type Scope struct {
 	Insertion    Insertion
 	// Temporary hides other tables from a name without a database.
 	Temporary map[string]*bind.Table
+	// TemporaryPrefix starts the stored names of the session's temporary tables. It is empty until it makes one.
+	TemporaryPrefix string
 	// System returns a table of the system database.
 	System func(in *Scope, name string) (*bind.Table, error)
 
@@ -58,14 +60,22 @@ func (s *Scope) Binder() *bind.Binder {
 	return &bind.Binder{Session: new(s.Session), Environment: s, Parameters: s.Parameters}
 }
 
-// Qualify gives a name the session's database, if it has none.
+// Qualify gives a name the session's database, if it has none and is not a temporary table's.
 func (s *Scope) Qualify(name sql.TableName) catalog.Name {
+	if name.Database == "" && s.HasTemporary(name.Name) {
+		return s.TemporaryName(name.Name)
+	}
 	return catalog.Name{Database: cmp.Or(name.Database, s.Session.Database), Table: name.Name}
+}
+
+// IsBuiltIn reports whether a database is one of those that describe Esker, which nothing can change.
+func IsBuiltIn(database string) bool {
+	return database == SystemDatabase || slices.Contains(InformationSchemas, database)
 }
 
 // RequireDatabase returns an error unless the database exists.
 func (s *Scope) RequireDatabase(name string) error {
-	if name == SystemDatabase || s.Snapshot.Database(name) != nil {
+	if IsBuiltIn(name) || s.Snapshot.Database(name) != nil && name != TemporaryDatabase {
 		return nil
 	}
 	var names []string
@@ -78,7 +88,7 @@ func (s *Scope) RequireDatabase(name string) error {
 // Stored returns the table, view or dictionary that the catalog has under a name.
 func (s *Scope) Stored(name sql.TableName) (*catalog.Table, error) {
 	full := s.Qualify(name)
-	if stored := s.Snapshot.Table(full); stored != nil {
+	if stored := s.Snapshot.Table(full); stored != nil && name.Database != TemporaryDatabase {
 		return stored, nil
 	}
 	if err := s.RequireDatabase(full.Database); err != nil {

@@ -13,8 +13,13 @@ func (s *Scope) Table(request bind.TableRequest) (*bind.Table, error) {
 	if temporary := s.Temporary[request.Name.Name]; temporary != nil && !request.Qualified {
 		return temporary, nil
 	}
-	if request.Name.Database == SystemDatabase {
+	switch {
+	case !request.Qualified && s.HasTemporary(request.Name.Name):
+		request.Name.Database = ""
+	case request.Name.Database == SystemDatabase:
 		return s.System(s, request.Name.Name)
+	case IsBuiltIn(request.Name.Database):
+		return informationView(request.Name.Name)
 	}
 	stored, err := s.Stored(request.Name)
 	if err != nil {

@@ -13,21 +13,19 @@ type columnRow struct {
 	catalog.Column
 	table    *catalog.Table
 	position int
-	parsed   *column.Type
+	sizes    func() map[sizeKey]size
 }
+
+func (c columnRow) parsed() *column.Type { return orFail(column.ParseType(c.Type)) }
 
 func allColumns(s *Sources) (rows []columnRow, _ error) {
 	tables, err := allTables(s)
 	for _, t := range tables {
-		position := 0
+		position, sizes := 0, sizesOf(s, t.Table)
 		for _, c := range t.Columns {
-			parsed, err := column.ParseType(c.Type)
-			if err != nil {
-				return nil, err
-			}
 			if !c.Hidden {
 				position++
-				rows = append(rows, columnRow{c, t.Table, position, parsed})
+				rows = append(rows, columnRow{c, t.Table, position, sizes})
 			}
 		}
 	}
@@ -52,10 +50,10 @@ func (c columnRow) isIn(key string) (found bool) {
 
 // numeric returns an integer's or a Decimal's digits, and their radix.
 func (c columnRow) numeric() (precision, radix uint64, ok bool) {
-	if c.parsed.Kind == column.KindDecimal {
-		return uint64(c.parsed.Precision), 10, true
+	if c.parsed().Kind == column.KindDecimal {
+		return uint64(c.parsed().Precision), 10, true
 	}
-	return uint64(8 * c.parsed.Width()), 2, c.parsed.IsInteger()
+	return uint64(8 * c.parsed().Width()), 2, c.parsed().IsInteger()
 }
 
 type indexRow struct {
@@ -72,6 +70,8 @@ func init() {
 		count("position", func(c columnRow) int { return c.position }),
 		text("default_kind", func(c columnRow) string { return c.DefaultKind }),
 		text("default_expression", func(c columnRow) string { return c.Default }),
+		count("data_compressed_bytes", func(c columnRow) uint64 { return c.sizes()[sizeKey{column: c.ID}].compressed }),
+		count("data_uncompressed_bytes", func(c columnRow) uint64 { return c.sizes()[sizeKey{column: c.ID}].uncompressed }),
 		text("comment", func(c columnRow) string { return c.Comment }),
 		flag("is_in_partition_key", func(c columnRow) bool { return c.isIn(c.table.PartitionBy) }),
 		flag("is_in_sorting_key", func(c columnRow) bool { return c.isIn(c.table.OrderBy) }),
@@ -80,17 +80,17 @@ func init() {
 		flag("is_in_unique_key", func(c columnRow) bool { return c.isIn(c.table.UniqueKey) }),
 		flag("is_dynamic", func(c columnRow) bool { return c.Dynamic }),
 		text("compression_codec", func(c columnRow) string { return onlyIf(c.Codec != "", "CODEC("+c.Codec+")") }),
-		optionalCount("character_octet_length", func(c columnRow) (uint64, bool) { return uint64(c.parsed.Size), c.parsed.Size > 0 }),
+		optionalCount("character_octet_length", func(c columnRow) (uint64, bool) { return uint64(c.parsed().Size), c.parsed().Size > 0 }),
 		optionalCount("numeric_precision", func(c columnRow) (uint64, bool) { digits, _, ok := c.numeric(); return digits, ok }),
 		optionalCount("numeric_precision_radix", func(c columnRow) (uint64, bool) { _, radix, ok := c.numeric(); return radix, ok }),
-		optionalCount("numeric_scale", func(c columnRow) (uint64, bool) { _, _, ok := c.numeric(); return uint64(c.parsed.Scale), ok }),
+		optionalCount("numeric_scale", func(c columnRow) (uint64, bool) { _, _, ok := c.numeric(); return uint64(c.parsed().Scale), ok }),
 		optionalCount("datetime_precision", func(c columnRow) (uint64, bool) {
-			return uint64(c.parsed.Scale), c.parsed.IsDate() || c.parsed.IsDateTime()
+			return uint64(c.parsed().Scale), c.parsed().IsDate() || c.parsed().IsDateTime()
 		}),
 	)
 	define("data_skipping_indices",
 		func(s *Sources) (rows []indexRow, _ error) {
-			for _, stored := range s.Snapshot.AllTables() {
+			for _, stored := range s.Visible() {
 				for _, index := range stored.Indexes {
 					rows = append(rows, indexRow{index, stored.Name})
 				}

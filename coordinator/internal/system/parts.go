@@ -10,12 +10,12 @@ import (
 
 type partRow struct {
 	*catalog.Part
-	table     *catalog.Table
-	partition string
+	table  *catalog.Table
+	schema *table.Schema
 }
 
 func allParts(s *Sources) (rows []partRow, _ error) {
-	for _, stored := range s.Snapshot.AllTables() {
+	for _, stored := range s.Visible() {
 		if stored.PartCount() == 0 {
 			continue
 		}
@@ -24,20 +24,18 @@ func allParts(s *Sources) (rows []partRow, _ error) {
 			return nil, err
 		}
 		for _, p := range stored.Parts() {
-			partition, err := schema.PartitionText(p)
-			if err != nil {
-				return nil, err
-			}
-			rows = append(rows, partRow{p, stored, partition})
+			rows = append(rows, partRow{p, stored, schema})
 		}
 	}
 	return rows, nil
 }
 
-func init() {
+func init() { define("parts", allParts, partFields()...) }
+
+func partFields() []field[partRow] {
 	size := func(p partRow) int64 { return p.Size }
-	define("parts", allParts,
-		text("partition", func(p partRow) string { return p.partition }),
+	return []field[partRow]{
+		text("partition", func(p partRow) string { return orFail(p.schema.PartitionText(p.Part)) }),
 		text("name", partRow.Name),
 		flag("active", func(partRow) bool { return true }), // a snapshot holds no others
 		count("rows", func(p partRow) uint64 { return p.Rows }),
@@ -57,5 +55,5 @@ func init() {
 		text("engine", func(p partRow) string { return p.table.Engine }),
 		text("disk_name", func(p partRow) string { return p.Tier.String() }),
 		text("path", func(p partRow) string { return p.Key }),
-	)
+	}
 }

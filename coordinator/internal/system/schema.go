@@ -3,6 +3,7 @@ package system
 import (
 	"cmp"
 	"encoding/binary"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -21,7 +22,7 @@ type tableRow struct {
 
 // allTables lists the stored tables, and then the system tables as if they were.
 func allTables(s *Sources) (rows []tableRow, _ error) {
-	for _, stored := range s.Snapshot.AllTables() {
+	for _, stored := range s.Visible() {
 		rows = append(rows, tableRow{stored, s.Snapshot})
 	}
 	for _, name := range Names() {
@@ -30,7 +31,23 @@ func allTables(s *Sources) (rows []tableRow, _ error) {
 			Definition: &catalog.Definition{Engine: "System" + strings.ToUpper(name[:1]) + name[1:], Columns: ddl.ColumnsOf(tables[name].schema)},
 		}, s.Snapshot})
 	}
+	for _, database := range scope.InformationSchemas {
+		for _, name := range slices.Sorted(maps.Keys(scope.InformationViews)) {
+			rows = append(rows, tableRow{&catalog.Table{
+				Name:       catalog.Name{Database: database, Table: name},
+				Definition: &catalog.Definition{Kind: catalog.KindView, Engine: "View", Query: scope.InformationViews[name]},
+			}, s.Snapshot})
+		}
+	}
 	return rows, nil
+}
+
+func allDatabases(s *Sources) ([]*catalog.Database, error) {
+	rows := slices.DeleteFunc(slices.Clone(s.Snapshot.Databases()), func(d *catalog.Database) bool { return d.Name == scope.TemporaryDatabase })
+	for _, name := range scope.InformationSchemas {
+		rows = append(rows, &catalog.Database{Name: name, Engine: "Memory"})
+	}
+	return append(rows, &catalog.Database{Name: scope.SystemDatabase}), nil
 }
 
 func (t tableRow) holdsRows() bool { return t.ID != 0 && t.Kind == catalog.KindTable }
@@ -55,10 +72,7 @@ func (t tableRow) dependents(label func(catalog.Name) string) (labels []string) 
 }
 
 func init() {
-	define("databases",
-		func(s *Sources) ([]*catalog.Database, error) {
-			return append(slices.Clone(s.Snapshot.Databases()), &catalog.Database{Name: scope.SystemDatabase}), nil
-		},
+	define("databases", allDatabases,
 		text("name", func(d *catalog.Database) string { return d.Name }),
 		text("engine", func(d *catalog.Database) string { return cmp.Or(d.Engine, "Atomic") }),
 		blank[*catalog.Database]("data_path", "String"), blank[*catalog.Database]("metadata_path", "String"),
@@ -74,7 +88,7 @@ func init() {
 			copy(b.ExtendRaw(1), binary.LittleEndian.AppendUint64(make([]byte, 8), uint64(t.ID)))
 		}),
 		text("engine", func(t tableRow) string { return t.Engine }),
-		blank[tableRow]("is_temporary", "UInt8"),
+		flag("is_temporary", func(t tableRow) bool { return t.Name.Database == "" }),
 		moment("metadata_modification_time", func(t tableRow) time.Time { return t.Modified }),
 		texts("dependencies_database", func(t tableRow) []string { return t.dependents(func(n catalog.Name) string { return n.Database }) }),
 		texts("dependencies_table", func(t tableRow) []string { return t.dependents(func(n catalog.Name) string { return n.Table }) }),

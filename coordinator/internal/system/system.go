@@ -12,7 +12,6 @@ import (
 	"github.com/eskerdb/esker/coordinator/internal/scope"
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
-	"github.com/eskerdb/esker/internal/plan"
 	"github.com/eskerdb/esker/internal/plan/bind"
 )
 
@@ -25,22 +24,24 @@ type Sources struct {
 
 type definition struct {
 	schema column.Schema
-	read   func(*Sources) (column.Batch, error)
+	read   func(*Sources) (rows int, _ builder, _ error)
 }
+
+// builder returns some rows of the column at a position.
+type builder func(position int, rows []uint32) *column.Vector
 
 var tables = map[string]definition{}
 
 // Names returns the tables' names, in order.
 func Names() []string { return slices.Sorted(maps.Keys(tables)) }
 
-// Table returns a table's rows as they are now.
+// Table returns a table, whose rows are made once the query is planned.
 func Table(sources *Sources, name string) (*bind.Table, error) {
 	table, ok := tables[name]
 	if !ok {
 		return nil, fault.New(fault.UnknownTable, "Table system.%s does not exist%s", name, fault.Suggest(name, maps.Keys(tables)))
 	}
-	rows, err := table.read(sources)
-	return &bind.Table{Columns: bind.ColumnsOf(table.schema), Node: &plan.Values{Columns: table.schema.Types(), Batches: []column.Batch{rows}}}, err
+	return &bind.Table{Columns: bind.ColumnsOf(table.schema), Relation: &relation{name, table, sources}}, nil
 }
 
 // field is a column of a table whose rows are values of type R.
@@ -54,18 +55,25 @@ func define[R any](name string, list func(*Sources) ([]R, error), fields ...fiel
 	for i, f := range fields {
 		schema[i] = f.Field
 	}
-	tables[name] = definition{schema, func(sources *Sources) (column.Batch, error) {
-		rows, err := list(sources)
-		batch := column.NewBatchBuilder(nil, schema.Types(), len(rows))
-		for i, f := range fields {
+	tables[name] = definition{schema, func(sources *Sources) (int, builder, error) {
+		all, err := list(sources)
+		return len(all), func(position int, rows []uint32) *column.Vector {
+			f := fields[position]
+			b := column.NewBuilder(nil, f.Type, len(rows))
 			for _, row := range rows {
-				f.appendTo(batch.Columns[i], row)
+				f.appendTo(b, all[row])
 			}
-		}
-		batch.Rows = len(rows)
-		return batch.Batch(), err
+			return b.Vector()
+		}, err
 	}}
 }
+
+// fixed lists rows that depend on no statement.
+func fixed[R any](list func() []R) func(*Sources) ([]R, error) {
+	return func(*Sources) ([]R, error) { return list(), nil }
+}
+
+func listOf[R any](rows ...R) func(*Sources) ([]R, error) { return fixed(func() []R { return rows }) }
 
 func newField[R any](name string, t *column.Type, appendTo func(*column.Builder, R)) field[R] {
 	return field[R]{column.Field{Name: name, Type: t}, appendTo}
@@ -118,4 +126,12 @@ func moment[R any](name string, value func(R) time.Time) field[R] {
 // blank is a column that clients expect and Esker has no use for. It holds its type's default.
 func blank[R any](name, typeName string) field[R] {
 	return newField(name, column.MustParseType(typeName), func(b *column.Builder, _ R) { b.AppendDefault() })
+}
+
+// blanks returns a blank for each column of a structure.
+func blanks[R any](structure string) (fields []field[R]) {
+	for _, f := range orFail(column.ParseSchema(structure)) {
+		fields = append(fields, blank[R](f.Name, f.Type.String()))
+	}
+	return fields
 }

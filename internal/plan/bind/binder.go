@@ -6,7 +6,6 @@ import (
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
 	"github.com/eskerdb/esker/internal/plan"
-	"github.com/eskerdb/esker/internal/plan/optimize"
 	"github.com/eskerdb/esker/internal/sql"
 )
 
@@ -46,9 +45,9 @@ func (b *Binder) Query(query sql.Query) (*plan.Query, error) {
 		if offset, limit := resultOffset.Get(b.Session.Settings), resultLimit.Get(b.Session.Settings); offset+limit != 0 {
 			bound.node = &plan.Limit{Input: bound.node, Offset: uint64(offset), Count: uint64(orUnlimited(limit))}
 		}
-		result := &plan.Query{Root: optimize.Plan(b.Session, bound.node), Schema: bound.schema}
+		result := &plan.Query{Root: s.finish(bound.node), Schema: bound.schema}
 		if bound.totals != nil {
-			result.Totals = optimize.Plan(b.Session, bound.totals)
+			result.Totals = s.finish(bound.totals)
 		}
 		return result
 	})

@@ -7,7 +7,6 @@ import (
 	"github.com/eskerdb/esker/internal/expr"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/plan"
-	"github.com/eskerdb/esker/internal/plan/optimize"
 	"github.com/eskerdb/esker/internal/sql"
 )
 
@@ -70,7 +69,7 @@ func (s *scope) run(node plan.Node) column.Batch {
 	if s.TypesOnly {
 		return column.NewBatchBuilder(nil, node.Types(), 0).Batch()
 	}
-	rows := must(s.environment("A subquery").Run(optimize.Plan(s.session, node)))
+	rows := must(s.environment("A subquery").Run(s.finish(node)))
 	for i, t := range node.Types() {
 		rows.Columns[i] = rows.Columns[i].WithType(t)
 	}

@@ -37,6 +37,9 @@ var windowFunctions = []string{
 	"row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile", "nth_value", "lag", "lead", "lagInFrame", "leadInFrame",
 }
 
+// IsWindowFunction reports whether a function exists only with OVER.
+func IsWindowFunction(name string) bool { return windowFunction(name) != "" }
+
 // windowFunction returns the one of those that a name means, or "".
 func windowFunction(name string) string {
 	if before, ok := strings.CutSuffix(name, "Rank"); ok { // denseRank, percentRank

@@ -1,0 +1,37 @@
+package scope
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/eskerdb/esker/catalog"
+)
+
+// TemporaryDatabase holds every session's temporary tables, each under its session's prefix. No statement can name it.
+const TemporaryDatabase = "_temporary_tables"
+
+// TemporaryName returns where the catalog has the session's temporary table of a name.
+func (s *Scope) TemporaryName(name string) catalog.Name {
+	return catalog.Name{Database: TemporaryDatabase, Table: s.TemporaryPrefix + name}
+}
+
+// HasTemporary reports whether the session has made a temporary table of a name.
+func (s *Scope) HasTemporary(name string) bool {
+	return s.TemporaryPrefix != "" && s.Snapshot.Table(s.TemporaryName(name)) != nil
+}
+
+// Visible returns the tables that the session may list. Its temporary ones have their own names, and no database.
+func (s *Scope) Visible() []*catalog.Table {
+	tables := s.Snapshot.AllTables()
+	for i, stored := range tables {
+		if stored.Name.Database != TemporaryDatabase {
+			continue
+		}
+		tables[i] = nil
+		if name, own := strings.CutPrefix(stored.Name.Table, s.TemporaryPrefix); own && s.TemporaryPrefix != "" {
+			tables[i] = new(*stored)
+			tables[i].Name = catalog.Name{Table: name}
+		}
+	}
+	return slices.DeleteFunc(tables, func(t *catalog.Table) bool { return t == nil })
+}

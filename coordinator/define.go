@@ -16,7 +16,7 @@ import (
 
 // define commits a change of definitions.
 func (s *statement) define(change ddl.Change) error {
-	result, err := s.Catalog.Run(s.Context, s.Snapshot, func(_ context.Context, attempt catalog.Attempt) (*catalog.Transaction, error) {
+	result, err := s.writer.Transact(s.Context, writing(s.Scope), func(_ context.Context, attempt catalog.Attempt) (*catalog.Transaction, error) {
 		tx := attempt.Begin("schema")
 		if err := change(s.At(attempt.Snapshot), tx); err != nil || ddl.IsEmpty(tx) {
 			return nil, err

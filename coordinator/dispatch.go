@@ -38,7 +38,7 @@ func (s *statement) run(parsed sql.Statement) error {
 	case *sql.CreateTable:
 		return s.createTable(p)
 	case *sql.CreateView:
-		return s.define(ddl.CreateView(p))
+		return s.createView(p)
 	case *sql.CreateDictionary:
 		return s.define(ddl.CreateDictionary(p))
 	case *sql.CreateFunction:
@@ -56,6 +56,8 @@ func (s *statement) run(parsed sql.Statement) error {
 		return s.insert(p)
 	case *sql.Delete:
 		return s.delete(p)
+	case *sql.Update:
+		return s.update(p)
 	case *sql.Truncate:
 		return s.truncate(p)
 	case *sql.Optimize:

@@ -16,7 +16,10 @@ import (
 )
 
 func writing(in *scope.Scope) write.Statement {
-	return write.Statement{Session: &in.Session, Snapshot: in.Snapshot, Progress: in.Progress}
+	return write.Statement{
+		Session: &in.Session, Snapshot: in.Snapshot, Progress: in.Progress,
+		Binder: func(snapshot *catalog.Snapshot) *bind.Binder { return in.At(snapshot).Binder() },
+	}
 }
 
 // committed notes the commit that a write returned.
@@ -27,7 +30,7 @@ func (s *statement) committed(commit uint64, err error) error {
 
 // target returns the table that a statement works on, and the parts that its PARTITION clause names.
 func (s *statement) target(name sql.TableName, partition *sql.Partition) (*catalog.Table, table.Selection, error) {
-	stored, err := s.Stored(name)
+	stored, err := s.Written(name)
 	if err != nil {
 		return nil, table.Selection{}, err
 	}
@@ -46,8 +49,8 @@ func (s *statement) insert(p *sql.Insert) error {
 	if p.Function != nil && p.ReplaceWhere == nil {
 		return s.export(p)
 	}
-	if p.ReplaceWhere != nil {
-		return fault.New(fault.NotImplemented, "This form of INSERT is not supported")
+	if p.Function != nil {
+		return fault.New(fault.NotImplemented, "INSERT INTO FUNCTION cannot REPLACE")
 	}
 	stored, _, err := s.target(p.Table, nil)
 	if err != nil {
@@ -55,6 +58,9 @@ func (s *statement) insert(p *sql.Insert) error {
 	}
 	request := write.Insert{Table: stored.ID, Format: p.DataFormat, Body: s.data, Parameters: s.Parameters}
 	if request.Columns, err = s.insertedColumns(p); err != nil {
+		return err
+	}
+	if request.Replace, err = s.replacing(p); err != nil {
 		return err
 	}
 	if p.Query != nil {
@@ -85,9 +91,9 @@ func (s *statement) insertedColumns(p *sql.Insert) (names []string, _ error) {
 	return names, nil
 }
 
-func (s *statement) condition(where sql.Expr) write.Condition {
+func (s *statement) expression(e sql.Expr) write.Expression {
 	return func(snapshot *catalog.Snapshot, columns []bind.Column) (*expr.Expr, error) {
-		return s.At(snapshot).Binder().ExpressionOver(where, columns)
+		return s.At(snapshot).Binder().ExpressionOver(e, columns)
 	}
 }
 
@@ -96,7 +102,19 @@ func (s *statement) delete(p *sql.Delete) error {
 	if err != nil {
 		return err
 	}
-	return s.committed(s.writer.Delete(s.Context, writing(s.Scope), stored.ID, within, s.condition(p.Where)))
+	return s.committed(s.writer.Delete(s.Context, writing(s.Scope), stored.ID, within, s.expression(p.Where)))
+}
+
+func (s *statement) update(p *sql.Update) error {
+	stored, within, err := s.target(p.Table, p.Partition)
+	if err != nil {
+		return err
+	}
+	set := make([]write.Assignment, len(p.Assignments))
+	for i, assignment := range p.Assignments {
+		set[i] = write.Assignment{Column: assignment.Column, Value: s.expression(assignment.Value)}
+	}
+	return s.committed(s.writer.Update(s.Context, writing(s.Scope), stored.ID, within, set, s.expression(p.Where)))
 }
 
 func (s *statement) truncate(p *sql.Truncate) error {
@@ -137,7 +155,7 @@ func (s *statement) check(p *sql.Check) error {
 
 func worksOnRows(command sql.AlterCommand) bool {
 	return slices.Contains([]sql.AlterKind{
-		sql.DeleteRows, sql.DropPartition, sql.ApplyDeletedMask, sql.MaterializeIndex, sql.MaterializeColumn,
+		sql.DeleteRows, sql.UpdateRows, sql.DropPartition, sql.ApplyDeletedMask, sql.MaterializeIndex, sql.MaterializeColumn,
 	}, command.Kind)
 }
 
@@ -149,7 +167,9 @@ func (s *statement) alterRows(name sql.TableName, command sql.AlterCommand) erro
 	rewrite := write.Rewrite{Table: stored.ID, Within: within, OnlyDeleted: command.Kind == sql.ApplyDeletedMask}
 	switch command.Kind {
 	case sql.DeleteRows:
-		return s.committed(s.writer.Delete(s.Context, writing(s.Scope), stored.ID, within, s.condition(command.Expr)))
+		return s.committed(s.writer.Delete(s.Context, writing(s.Scope), stored.ID, within, s.expression(command.Expr)))
+	case sql.UpdateRows:
+		return s.update(&sql.Update{Table: name, Assignments: command.Assignments, Partition: command.Partition, Where: command.Expr})
 	case sql.DropPartition:
 		return s.committed(s.writer.DropPartition(s.Context, writing(s.Scope), stored.ID, within))
 	case sql.MaterializeColumn:

@@ -6,13 +6,15 @@ import (
 	"time"
 
 	"github.com/eskerdb/esker/catalog"
+	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/exec"
 	"github.com/eskerdb/esker/internal/job"
-	"github.com/eskerdb/esker/internal/plan"
 	"github.com/eskerdb/esker/internal/table"
 	"github.com/eskerdb/esker/internal/table/build"
 	"github.com/eskerdb/esker/internal/table/change"
 	"github.com/eskerdb/esker/internal/table/check"
 	"github.com/eskerdb/esker/internal/table/compact"
+	"github.com/eskerdb/esker/internal/table/stage"
 )
 
 // target returns a job's table, as its transaction defines it, and the means to write to it.
@@ -31,12 +33,12 @@ func (t *task) resolve(ctx context.Context, j *job.Resolve) (*job.Result, error)
 	result, bitmaps := &job.Result{}, t.store.Bitmaps.NewWriter(j.First)
 	for _, write := range j.Staged {
 		_, target, err := t.target(job.Target{Table: write.Table, First: j.First, Defined: j.Defined})
-		if err == nil && target.Schema.IsKeyed() {
-			var parts []*catalog.Part
-			if stored := t.snapshot.TableByID(write.Table); stored != nil {
-				parts = j.Earlier.Among(stored)
-			}
-			write, err = change.Resolve(ctx, target, bitmaps, write.Add, parts)
+		var going change.Rows
+		if err == nil && j.Replaced != nil && j.Replaced.Table == write.Table {
+			going, err = t.find(ctx, j.Replaced, nil)
+		}
+		if err == nil {
+			write, err = t.settle(ctx, target, bitmaps, write.Add, j.Earlier, going)
 		}
 		if err != nil {
 			return nil, err
@@ -46,17 +48,70 @@ func (t *task) resolve(ctx context.Context, j *job.Resolve) (*job.Result, error)
 	return result, bitmaps.Flush(ctx)
 }
 
+// settle returns the write that deletes some rows and adds staged parts, which in a keyed table replace others.
+func (t *task) settle(ctx context.Context, target *build.Target, bitmaps *catalog.BitmapWriter, staged []catalog.Part, earlier *job.Found, going change.Rows) (*catalog.Write, error) {
+	if !target.Schema.IsKeyed() {
+		write := &catalog.Write{Table: target.ID, Add: staged}
+		return write, going.Delete(ctx, bitmaps, write)
+	}
+	var parts []*catalog.Part
+	if stored := t.snapshot.TableByID(target.ID); stored != nil {
+		parts = earlier.Among(stored)
+	}
+	return change.Resolve(ctx, target, bitmaps, staged, parts, going)
+}
+
+func (t *task) find(ctx context.Context, search *job.Search, also exec.Consumer) (change.Rows, error) {
+	_, parts, err := t.targetParts(job.Target{Table: search.Table}, search.Parts)
+	if err != nil || len(parts) == 0 {
+		return nil, err
+	}
+	return change.Find(ctx, t.runtime(), parts, search.Rows.Root, also)
+}
+
 func (t *task) delete(ctx context.Context, j *job.Delete) (*job.Result, error) {
-	stored, _, err := t.target(j.Target)
+	_, target, err := t.target(j.Target)
 	if err != nil {
 		return nil, err
 	}
-	bitmaps := t.store.Bitmaps.NewWriter(j.First)
-	write, err := change.Delete(ctx, t.runtime(), bitmaps, stored, j.Search.Root.(*plan.Scan))
+	var found change.Rows
+	write, bitmaps := &catalog.Write{Table: j.Table}, t.store.Bitmaps.NewWriter(j.First)
+	if len(j.Rewritten) == 0 {
+		found, err = t.find(ctx, &j.Search, nil)
+	} else {
+		found, write.Add, err = t.rewrite(ctx, target, j)
+	}
+	if err == nil && j.Moves {
+		write, err = t.settle(ctx, target, bitmaps, write.Add, nil, found)
+	} else if err == nil {
+		err = found.Delete(ctx, bitmaps, write)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return &job.Result{Writes: []*catalog.Write{write}}, bitmaps.Flush(ctx)
+}
+
+// rewrite returns the rows that an UPDATE finds, and the parts of those that take their place.
+func (t *task) rewrite(ctx context.Context, target *build.Target, j *job.Delete) (change.Rows, []catalog.Part, error) {
+	sink := stage.NewSink(ctx, target, t.job.Session.Settings)
+	defer sink.Close()
+	sink.AllowAnyPartitions()
+	feed, err := sink.NewFeed(&t.job.Session, stage.Input{Columns: j.Rewritten, Types: j.Search.Rows.Root.Types()[1:]})
+	if err != nil {
+		return nil, nil, err
+	}
+	found, err := t.find(ctx, &j.Search, func(thread *exec.Thread, batch column.Batch) error {
+		return feed.Consume(thread, column.Batch{Columns: batch.Columns[1:], Rows: batch.Rows})
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	writes, err := sink.Finish()
+	if err != nil {
+		return nil, nil, err
+	}
+	return found, writes[0].Add, nil
 }
 
 // targetParts is [task.target] for a job on some of a table's parts.
@@ -74,7 +129,10 @@ func (t *task) check(ctx context.Context, j *job.Check) (*job.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &job.Result{}, check.Table(ctx, target, &t.job.Session, parts)
+	if err := check.Table(ctx, target, &t.job.Session, parts); err != nil {
+		return nil, err
+	}
+	return &job.Result{}, t.workspace(0).Verify(ctx, t.snapshot, t.snapshot.TableByID(j.Table))
 }
 
 func (t *task) merge(ctx context.Context, j *job.Merge) (*job.Result, error) {

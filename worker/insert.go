@@ -3,6 +3,7 @@ package worker
 import (
 	"bytes"
 	"context"
+	"slices"
 
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/internal/column"
@@ -13,34 +14,38 @@ import (
 	"github.com/eskerdb/esker/internal/job"
 	"github.com/eskerdb/esker/internal/plan"
 	"github.com/eskerdb/esker/internal/plan/bind"
+	"github.com/eskerdb/esker/internal/table"
 	"github.com/eskerdb/esker/internal/table/scan"
 	"github.com/eskerdb/esker/internal/table/stage"
+	"github.com/eskerdb/esker/internal/view"
 )
 
 func (t *task) insert(ctx context.Context, j *job.Insert) (*job.Result, error) {
-	_, target, err := t.target(j.Target)
+	sinks, err := t.openSinks(ctx, j)
+	defer sinks.close()
 	if err != nil {
 		return nil, err
 	}
-	sink := stage.NewSink(ctx, target, t.job.Session.Settings)
-	defer sink.Close()
 	result := &job.Result{Inserted: make([]job.Inserted, len(j.Inputs))}
 	for i := range j.Inputs {
-		feed := func() error { return t.feed(ctx, sink, &j.Inputs[i], &result.Inserted[i]) }
-		if len(j.Inputs) == 1 {
+		flow := &view.Flow{Runtime: t.runtime(), Session: &j.Inputs[i].Session, Views: j.Views, Sinks: sinks.byTable()}
+		feed := func() error {
+			return flow.Run(ctx, func() error { return t.feed(ctx, sinks[0], flow, &j.Inputs[i], &result.Inserted[i]) })
+		}
+		if len(j.Inputs) == 1 || len(j.Views) > 0 {
 			if err := feed(); err != nil {
 				return nil, err
 			}
-		} else if err := sink.Attempt(feed); err != nil {
+		} else if err := sinks[0].Attempt(feed); err != nil {
 			result.Inserted[i] = job.Inserted{Failure: &fault.Error{Code: fault.CodeOf(err), Message: err.Error()}}
 		}
 	}
-	result.Writes, err = sink.Finish()
+	result.Writes, err = sinks.finish()
 	return result, err
 }
 
-// feed passes one input's rows to the sink.
-func (t *task) feed(ctx context.Context, sink *stage.Sink, in *job.Input, counts *job.Inserted) (err error) {
+// feed passes one input's rows to the sink, and to the views that read its table.
+func (t *task) feed(ctx context.Context, sink *stage.Sink, flow *view.Flow, in *job.Input, counts *job.Inserted) (err error) {
 	defer fault.Recover(&err)
 	columns, err := sink.Schema.Inserted(in.Columns)
 	if err != nil {
@@ -50,31 +55,59 @@ func (t *task) feed(ctx context.Context, sink *stage.Sink, in *job.Input, counts
 	var root plan.Node
 	switch {
 	case in.Select != nil:
-		root, input.Types = in.Select.Root, in.Select.Root.Types()
+		root, input.Types, runtime.Open = in.Select.Root, in.Select.Root.Types(), t.openAt(in.Snapshot)
 	case in.Format != "":
+		if sink.Discards && len(flow.Views) > 0 && skipsColumns(in.Format) {
+			input.Columns = flow.Needed(sink, columns)
+		}
 		root = t.planParsing(&runtime, sink, in, &input)
 	default:
 		root = t.planRereading(&runtime, sink, in, &input)
+	}
+	if in.Partial {
+		if root, input, err = t.patched(ctx, runtime, sink, in, root, input); err != nil {
+			return err
+		}
 	}
 	feed, err := sink.NewFeed(&in.Session, input)
 	if err != nil {
 		return err
 	}
+	feed.Also = flow.From(sink.ID)
 	err = runtime.RunParallel(ctx, root, feed.Consume)
 	counts.Rows, counts.Bytes = feed.Rows, feed.Bytes
 	return err
 }
 
+// skipsColumns reports whether a format's reader passes over the columns that it is not asked for, whatever the settings.
+func skipsColumns(name string) bool {
+	f, err := format.Lookup(name)
+	return err == nil && slices.Contains([]string{"Parquet", "Arrow", "ArrowStream"}, f.Name)
+}
+
+// openAt is [task.open] for a plan that reads tables as of a commit, unless that is zero.
+func (t *task) openAt(commit uint64) func(context.Context, *plan.Scan) (column.Source, error) {
+	return func(ctx context.Context, node *plan.Scan) (column.Source, error) {
+		if relation, ok := node.Relation.(*table.Relation); ok && relation.Commit == 0 && commit != 0 {
+			pinned := *relation
+			pinned.Commit, node = commit, new(*node)
+			node.Relation = &pinned
+		}
+		return t.open(ctx, node)
+	}
+}
+
 // planParsing returns the plan that reads an input's data, and readies the runtime for it.
 func (t *task) planParsing(runtime *exec.Runtime, sink *stage.Sink, in *job.Input, input *stage.Input) plan.Node {
 	for i, position := range input.Columns {
-		if sink.Schema.Columns[position].Default != nil {
+		if sink.Schema.Columns[position].Default != nil || marksAbsence(in) {
 			input.Masked = append(input.Masked, i)
 		}
 	}
 	binder := &bind.Binder{Session: &in.Session, Parameters: in.Parameters}
 	options := format.ReadOptions{
 		Schema: sink.Schema.Fields(input.Columns), Settings: in.Session.Settings, Masked: input.Masked, Evaluate: binder.ConstantText,
+		NullsApart: in.Partial,
 	}
 	input.Types = options.Schema.Types()
 	data := format.Input{Reader: t.streams.Body}

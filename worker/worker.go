@@ -90,6 +90,8 @@ func (t *task) run(ctx context.Context) (*job.Result, error) {
 		return t.resolve(ctx, j.Resolve)
 	case j.Delete != nil:
 		return t.delete(ctx, j.Delete)
+	case j.Maintain != nil:
+		return t.maintain(ctx, j.Maintain)
 	case j.Merge != nil:
 		return t.merge(ctx, j.Merge)
 	case j.Export != nil:

@@ -23,6 +23,9 @@ type Runtime struct {
 	// Open returns exactly the rows and columns that a scan asks for. [Narrow] does the filtering
 	// for a relation that cannot do it itself.
 	Open func(ctx context.Context, scan *plan.Scan) (column.Source, error)
+	// Pushed, if set, is asked first. For a scan whose rows another plan's threads bring, it returns
+	// the function that passes them all to a consumer. That plan has no more Threads than this one.
+	Pushed func(scan *plan.Scan) func(Consumer) error
 	// Exchange starts the fragments of a Gather. The source must yield each one's rows exactly once.
 	Exchange func(ctx context.Context, gather *plan.Gather) (column.Source, error)
 	// Generated, if set, is told of the rows that numbers() makes, from any thread.

@@ -41,6 +41,7 @@ type Job struct {
 	Check    *Check
 	Export   *Export
 	Estimate *Estimate
+	Maintain *Maintain
 }
 
 // Streams is what flows between a coordinator and a worker while a job runs.

@@ -21,6 +21,8 @@ type Insert struct {
 	Target
 	// Inputs are in the order of their rows. If there are several, each succeeds or fails alone.
 	Inputs []Input
+	// Views has each before those that it feeds. With any, one input's failure is the job's.
+	Views []View
 }
 
 // Input is the rows of one INSERT: data in a Format, the result of a Select, or Parts.
@@ -29,6 +31,9 @@ type Input struct {
 	// Columns is the statement's list, which may be empty.
 	Columns []string
 
+	// Partial makes the rows keep what the stored ones with their keys have in other columns.
+	Partial bool
+
 	Format string
 	// Data holds the whole of a small body. If it is nil, the data is the job's [Streams.Body].
 	Data []byte
@@ -36,6 +41,8 @@ type Input struct {
 	Parameters map[string]string
 
 	Select *Plan
+	// Snapshot, unless zero, is the commit that Select reads in place of the job's.
+	Snapshot uint64
 	// Parts were staged for the table before its definition changed.
 	Parts []catalog.Part
 }
@@ -54,6 +61,8 @@ type Resolve struct {
 	Staged []*catalog.Write
 	// Earlier, if set, is what an attempt that was sent back found. Only that and newer parts are searched.
 	Earlier *Found
+	// Replaced, if set, finds rows that go whatever their keys.
+	Replaced *Search
 }
 
 // Found lists the parts in which an attempt found rows, at a snapshot.
@@ -78,11 +87,22 @@ func (f *Found) Among(t *catalog.Table) (parts []*catalog.Part) {
 	return parts
 }
 
-// Delete returns [Result.Writes] that delete the rows that a scan finds. The scan's relation lists
-// the parts to search, and its first column is the locator.
+// Search finds rows in some parts of a table.
+type Search struct {
+	Table catalog.TableID
+	Parts []catalog.PartID
+	// Rows scans those parts, and its first column is the locator.
+	Rows Plan
+}
+
+// Delete returns [Result.Writes] that delete the rows that a search finds.
 type Delete struct {
 	Target
-	Search Plan
+	Search Search
+	// Rewritten makes it an UPDATE: the search's other columns are those at these positions of a row to add.
+	Rewritten []int
+	// Moves says that a row to add may have the key of another that is stored.
+	Moves bool
 }
 
 // Merge writes one part in place of some, and returns [Result.Merged].

@@ -12,6 +12,9 @@ import (
 
 // Alter is the commands of an ALTER TABLE that change only the table's definition.
 func Alter(name sql.TableName, commands []sql.AlterCommand) Change {
+	if len(commands) == 1 && (commands[0].Kind == sql.ModifyQuery || commands[0].Kind == sql.SetMaintained) {
+		return alterView(name, commands[0])
+	}
 	return func(s *scope.Scope, tx *catalog.Transaction) error {
 		stored, err := s.Stored(name)
 		if err != nil {

@@ -3,22 +3,23 @@ package ddl
 import (
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/coordinator/internal/scope"
-	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/sql"
 )
 
-// CreateView is CREATE VIEW.
+// CreateView is CREATE [MATERIALIZED] VIEW, without the rows of any POPULATE. The view is the last thing that it creates.
 func CreateView(p *sql.CreateView) Change {
 	return func(s *scope.Scope, tx *catalog.Transaction) error {
-		_, err := create(s, tx, p.Name, p.CreateMode, func() (*catalog.Definition, error) { return defineView(s, p) })
+		_, err := create(s, tx, p.Name, p.CreateMode, func() (*catalog.Definition, error) {
+			if p.Materialized {
+				return defineMaterializedView(s, tx, p)
+			}
+			return defineView(s, p)
+		})
 		return err
 	}
 }
 
 func defineView(s *scope.Scope, p *sql.CreateView) (*catalog.Definition, error) {
-	if p.Materialized {
-		return nil, fault.New(fault.NotImplemented, "Materialized views are not supported")
-	}
 	query := qualifyTables(p.Query, s.Session.Database)
 	definition := &catalog.Definition{Kind: catalog.KindView, Engine: "View", Query: sql.Format(query), Comment: p.Comment}
 	if hasParameters(query) { // its columns are known only once it is called

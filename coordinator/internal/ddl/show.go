@@ -47,24 +47,25 @@ func CreateStatement(snapshot *catalog.Snapshot, stored *catalog.Table, multilin
 		return stored.Query
 	}
 	lines := []string{"CREATE " + string(kindOf(stored)) + " " + name.String()}
+	storage := stored.Definition
 	if stored.Kind == catalog.KindMaterializedView {
-		target := stored.Target.Name
-		if table := snapshot.Resolve(stored.Target); table != nil {
-			target = table.Name
+		if lines[0] = "CREATE MATERIALIZED VIEW " + name.String(); stored.OwnsTarget {
+			storage = cmp.Or(snapshot.Resolve(stored.Target), stored).Definition
+		} else {
+			lines[0] += " TO " + sqlName(stored.Target.Name).String()
 		}
-		lines[0] = "CREATE MATERIALIZED VIEW " + name.String() + " TO " + sqlName(target).String()
 	}
-	if elements := schemaElements(stored.Definition); len(elements) > 0 && multiline {
+	if elements := schemaElements(storage); len(elements) > 0 && multiline {
 		lines = append(lines, "(\n    "+strings.Join(elements, ",\n    ")+"\n)")
 	} else if len(elements) > 0 {
 		lines = append(lines, "("+strings.Join(elements, ", ")+")")
 	}
+	if storage.Kind == catalog.KindTable {
+		clauses := StorageClauses(storage)
+		lines = append(append(lines, "ENGINE = "+clauses[0]), clauses[1:]...)
+	}
 	if stored.Maintained {
 		lines = append(lines, "MAINTAINED")
-	}
-	if stored.Kind == catalog.KindTable {
-		clauses := StorageClauses(stored.Definition)
-		lines = append(append(lines, "ENGINE = "+clauses[0]), clauses[1:]...)
 	}
 	lines = slices.DeleteFunc(append(lines, clause("AS ", stored.Query), clause("COMMENT ", quoteOptional(stored.Comment))), isEmpty)
 	if multiline {

@@ -28,6 +28,8 @@ func (s *Scope) Table(request bind.TableRequest) (*bind.Table, error) {
 	switch stored.Kind {
 	case catalog.KindView:
 		return viewTable(stored)
+	case catalog.KindMaterializedView:
+		return s.materializedTable(stored, request.Final)
 	case catalog.KindDictionary:
 		return s.dictionaryTable(request.Name)
 	}

@@ -22,58 +22,101 @@ type staged struct {
 	// on is the snapshot that they were written for, and table the table as it was there.
 	on    *catalog.Snapshot
 	table *catalog.Table
-	keyed bool
+	// keyed says that the rows reached a keyed table, and followed one that has a maintained view.
+	keyed, followed bool
+	replace         *Replace
 	// writes holds the parts of each table that the rows reached, the named one's first.
 	writes []*catalog.Write
 	tokens []catalog.Token
 	// split, with nothing else, says that the inserts could not be staged together.
 	split bool
+	// refused says that the answer is an error that some one row may have caused.
+	refused bool
+	// alone, with only the ticket, is a write that takes its turn among a table's upserts and commits itself.
+	alone func(context.Context) (uint64, error)
 }
 
 // commit returns the commit that holds the parts, or errStale.
 func (w *Writer) commit(ctx context.Context, s *staged) (uint64, error) {
-	if len(s.tokens) == 0 && !slices.ContainsFunc(s.writes, func(write *catalog.Write) bool { return len(write.Add) > 0 }) {
+	if len(s.tokens) == 0 && s.replace == nil && !slices.ContainsFunc(s.writes, func(write *catalog.Write) bool { return len(write.Add) > 0 }) {
 		return s.on.Commit, nil
 	}
-	if s.ticket = newTicket(ctx); s.keyed {
+	if s.ticket = newTicket(ctx); s.keyed || s.followed {
 		return w.upserts.join(s.table.ID, s)
 	}
 	w.commitAll(ctx, []*staged{s})
 	return s.commit, s.err
 }
 
-// commitJoined resolves and commits the upserts that are waiting for a table.
-func (w *Writer) commitJoined(joined []*staged) {
-	ctx, cancel := w.shared(joined[0].ctx)
-	defer cancel()
-	w.commitAll(ctx, joined)
+// commitJoined resolves and commits the upserts that are waiting for a table, together where they can be.
+func (w *Writer) commitJoined(waiting []*staged) {
+	for len(waiting) > 0 {
+		count := slices.IndexFunc(waiting, func(s *staged) bool { return s.alone != nil || s.replace != nil })
+		if count < 0 {
+			count = len(waiting)
+		}
+		switch first := waiting[0]; {
+		case first.alone != nil:
+			first.answer(first.alone(first.ctx))
+		case first.replace != nil:
+			w.commitAll(first.ctx, waiting[:1])
+		default:
+			ctx, cancel := w.shared(first.ctx)
+			w.commitAll(ctx, waiting[:count])
+			cancel()
+		}
+		waiting = waiting[max(count, 1):]
+	}
 }
 
 // commitAll commits staged parts in one transaction, as if in turn, and answers their owners.
 func (w *Writer) commitAll(ctx context.Context, all []*staged) {
 	all = slices.Clone(all)
 	for {
-		result, err := w.catalog.Run(ctx, w.catalog.Current(), func(ctx context.Context, attempt catalog.Attempt) (_ *catalog.Transaction, err error) {
-			if all = keepFresh(attempt.Snapshot, all); len(all) == 0 {
-				return nil, nil
+		var refusal error
+		result, err := w.catalog.Run(ctx, w.catalog.Current(), func(ctx context.Context, attempt catalog.Attempt) (tx *catalog.Transaction, _ error) {
+			if all = keepFresh(attempt.Snapshot, all); len(all) > 0 {
+				tx, refusal = w.planCommit(ctx, attempt, all)
 			}
-			tx := attempt.Begin("insert")
-			if all[0].keyed {
-				tx.Operation = "upsert"
-			}
-			for _, s := range all {
-				tx.First, tx.Tokens = min(tx.First, s.on.Commit), append(tx.Tokens, s.tokens...)
-			}
-			tx.Writes, err = w.resolve(ctx, attempt.Snapshot, tx, all, foundBy(attempt))
-			return tx, err
+			return tx, refusal
 		})
-		// After a duplicate, the next round sees whose token it was.
-		if err != nil || result.Outcome != catalog.Duplicate {
-			commit, err := commitOf(result, err)
-			answerAll(all, commit, err)
+		switch {
+		case refusal != nil && len(all) > 1:
+			// A maintained view may have failed on one insert's rows.
+			for i := range all {
+				w.commitAll(ctx, all[i:i+1])
+			}
 			return
+		case refusal != nil:
+			all[0].refused = true
+		case err == nil && result.Outcome == catalog.Duplicate:
+			continue // the next round sees whose token it was
 		}
+		commit, err := commitOf(result, err)
+		answerAll(all, commit, err)
+		return
 	}
+}
+
+// planCommit returns the transaction that adds staged parts, and all that follows from them.
+func (w *Writer) planCommit(ctx context.Context, attempt catalog.Attempt, all []*staged) (_ *catalog.Transaction, err error) {
+	first, tx := all[0], attempt.Begin("insert")
+	earlier, statement := foundBy(attempt), first.Statement
+	if first.replace != nil {
+		tx.Operation, earlier = "replace", nil
+	} else if first.keyed {
+		tx.Operation = "upsert"
+	}
+	for _, s := range all {
+		tx.First, tx.Tokens = min(tx.First, s.on.Commit), append(tx.Tokens, s.tokens...)
+	}
+	if len(all) > 1 {
+		statement.Session = &function.Session{Now: first.Session.Now} // one statement's limits must not fail another
+	}
+	if tx.Writes, err = w.resolve(ctx, statement, attempt.Snapshot, tx, all, earlier); err != nil {
+		return nil, err
+	}
+	return tx, w.follow(ctx, statement, attempt.Snapshot, tx)
 }
 
 // keepFresh returns the staged parts that can be committed on a snapshot, and answers for the others.
@@ -100,8 +143,15 @@ func keepFresh(snapshot *catalog.Snapshot, all []*staged) []*staged {
 func (s *staged) fits(now *catalog.Snapshot) bool {
 	return now.Cutoff <= s.on.Commit && !slices.ContainsFunc(s.writes, func(write *catalog.Write) bool {
 		before, after := s.on.TableByID(write.Table), now.TableByID(write.Table)
-		return after == nil || !extends(after.Definition, before.Definition) ||
-			!slices.EqualFunc(s.on.ViewsFrom(before), now.ViewsFrom(after), func(a, b *catalog.Table) bool { return a.ID == b.ID && a.Version == b.Version })
+		return after == nil || after.Name != before.Name || !extends(after.Definition, before.Definition) ||
+			!sameViews(s.on, now, before, after)
+	})
+}
+
+// sameViews reports whether the same views read a table in two snapshots, and the same again read those views.
+func sameViews(was, now *catalog.Snapshot, before, after *catalog.Table) bool {
+	return slices.EqualFunc(was.ViewsFrom(before), now.ViewsFrom(after), func(a, b *catalog.Table) bool {
+		return a.ID == b.ID && a.Version == b.Version && sameViews(was, now, a, b)
 	})
 }
 
@@ -116,7 +166,7 @@ func extends(after, before *catalog.Definition) bool {
 }
 
 // resolve returns the writes that add staged parts to the tables of a snapshot, in a transaction.
-func (w *Writer) resolve(ctx context.Context, snapshot *catalog.Snapshot, tx *catalog.Transaction, all []*staged, earlier *job.Found) ([]*catalog.Write, error) {
+func (w *Writer) resolve(ctx context.Context, statement Statement, snapshot *catalog.Snapshot, tx *catalog.Transaction, all []*staged, earlier *job.Found) ([]*catalog.Write, error) {
 	var joined catalog.Transaction
 	for _, s := range all {
 		for _, write := range s.writes {
@@ -125,17 +175,23 @@ func (w *Writer) resolve(ctx context.Context, snapshot *catalog.Snapshot, tx *ca
 		}
 	}
 	first := all[0]
-	if !first.keyed {
+	if !first.keyed && first.replace == nil {
 		return joined.Writes, nil
 	}
-	j := first.job(snapshot, first.table.ID)
-	if len(all) > 1 {
-		j.Session = function.Session{Now: j.Session.Now} // one statement's limits must not fail another
-	}
+	j := statement.job(snapshot, first.table.ID)
 	j.Resolve = &job.Resolve{Target: job.Target{Table: first.table.ID, First: tx.First, Defined: tx.Tables}, Staged: joined.Writes, Earlier: earlier}
+	if first.replace != nil {
+		var err error
+		if j.Resolve.Replaced, err = first.replace.search(snapshot); err != nil {
+			return nil, err
+		}
+	}
 	result, err := w.workers.Run(ctx, j, job.Streams{})
 	if err != nil {
 		return nil, err
 	}
-	return result.Writes, nil
+	if joined.Writes = result.Writes; first.replace != nil {
+		joined.Write(first.replace.Table).Depends.Searched = &catalog.Scope{}
+	}
+	return joined.Writes, nil
 }

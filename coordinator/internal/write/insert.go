@@ -45,6 +45,9 @@ type Insert struct {
 
 	// Select is planned on the statement's snapshot, and gives the columns by position.
 	Select plan.Node
+
+	// Replace, if set, names rows that the same commit deletes.
+	Replace *Replace
 }
 
 // insert is an INSERT under way.
@@ -54,9 +57,13 @@ type insert struct {
 	table catalog.TableID
 	input job.Input
 	// body is set until data that can be read only once has been.
-	body   io.Reader
-	token  catalog.Token // with an empty Value if there is none
-	counts *job.Inserted
+	body io.Reader
+	// repeatable says that the input can be read again; spool then holds any body.
+	repeatable bool
+	spool      *spool
+	replace    *Replace
+	token      catalog.Token // with an empty Value if there is none
+	counts     *job.Inserted
 }
 
 // Insert adds rows to a table, all of them or none. In a keyed table they replace those with their keys.
@@ -75,7 +82,21 @@ func (w *Writer) Insert(ctx context.Context, statement Statement, request Insert
 			return 0, err
 		}
 	}
-	if in.input.Data != nil {
+	partial := partialUpdate.Get(statement.Session.Settings)
+	// The parts of these lack rows that views would see, were they to change.
+	in.repeatable = in.input.Data != nil || partial || schema.Engine == table.Null || schema.Engine == table.Replacing && len(statement.Snapshot.ViewsFrom(t)) > 0
+	if in.repeatable && in.body != nil {
+		if in.spool, err = newSpool(in.body); err != nil {
+			return 0, err
+		}
+		defer in.spool.close()
+	}
+	switch {
+	case partial && (!schema.IsKeyed() || in.replace != nil):
+		return 0, fault.New(fault.BadArguments, "The setting %s needs a table with a UNIQUE KEY, and an INSERT without REPLACE", partialUpdate.Name())
+	case partial:
+		return w.patch(in)
+	case in.input.Data != nil && in.replace == nil:
 		return w.small.join(t.ID, in)
 	}
 	w.complete(ctx, []*insert{in}, w.stage(ctx, statement.Snapshot, []*insert{in}))
@@ -84,12 +105,13 @@ func (w *Writer) Insert(ctx context.Context, statement Statement, request Insert
 
 func newInsert(ctx context.Context, statement Statement, request Insert) *insert {
 	in := &insert{
-		ticket: newTicket(ctx), Statement: statement, table: request.Table,
+		ticket: newTicket(ctx), Statement: statement, table: request.Table, replace: request.Replace,
 		input: job.Input{Session: *statement.Session, Columns: request.Columns, Format: request.Format, Parameters: request.Parameters},
 		token: catalog.Token{Table: request.Table, Value: deduplicationToken.Get(statement.Session.Settings)},
 	}
 	if request.Select != nil {
 		in.input.Select, in.body = &job.Plan{Root: request.Select}, request.Body // for input()
+		in.input.Snapshot = statement.Snapshot.Commit
 	}
 	return in
 }
@@ -182,25 +204,35 @@ func (in *insert) isSettled(snapshot *catalog.Snapshot) bool {
 // runInsert runs the job that stages some inserts, in a transaction that makes those changes first.
 func (w *Writer) runInsert(ctx context.Context, snapshot *catalog.Snapshot, defined []catalog.TableChange, inserts []*insert) (*staged, *job.Result, error) {
 	first := inserts[0]
-	t, schema, err := table.FindDefined(snapshot, defined, first.table)
-	switch {
-	case err != nil:
-		return nil, nil, err
-	case schema.Settings.DynamicColumns:
-		return nil, nil, fault.New(fault.NotImplemented, "Cannot insert into %s: dynamic columns are not implemented", t.Name)
-	case len(snapshot.ViewsFrom(t)) > 0:
-		return nil, nil, fault.New(fault.NotImplemented, "Cannot insert into %s: materialized views are not implemented", t.Name)
-	}
-	j := first.job(snapshot, t.ID)
-	j.Insert = &job.Insert{Target: job.Target{Table: t.ID, First: snapshot.Commit, Defined: defined}}
-	for _, in := range inserts {
-		j.Insert.Inputs = append(j.Insert.Inputs, in.input)
-	}
-	result, err := w.workers.Run(ctx, j, job.Streams{Body: first.body, Progress: first.Progress})
+	t, _, err := table.FindDefined(snapshot, defined, first.table)
 	if err != nil {
 		return nil, nil, err
 	}
-	return &staged{Statement: first.Statement, on: snapshot, table: t, keyed: schema.IsKeyed(), writes: result.Writes}, result, nil
+	s := &staged{Statement: first.Statement, on: snapshot, table: t, replace: first.replace}
+	j := first.job(snapshot, t.ID)
+	j.Insert = &job.Insert{Target: job.Target{Table: t.ID, First: snapshot.Commit, Defined: defined}}
+	if err := s.route(j.Insert); err != nil {
+		return nil, nil, err
+	}
+	for _, in := range inserts {
+		j.Insert.Inputs = append(j.Insert.Inputs, in.input)
+	}
+	streams := job.Streams{Body: first.body, Progress: first.Progress}
+	if first.spool != nil {
+		streams.Body = first.spool.fromStart()
+	}
+	result, err := w.workers.Run(ctx, j, streams)
+	if err != nil {
+		return nil, nil, err
+	}
+	s.writes = result.Writes
+	return s, result, nil
+}
+
+// count adds what was written to the statement's progress.
+func (in *insert) count(written job.Inserted) {
+	in.Progress.Add(job.RowsWritten, written.Rows)
+	in.Progress.Add(job.BytesWritten, written.Bytes)
 }
 
 // complete commits staged inserts and answers them. It stages them again for as long as their parts turn out stale.
@@ -214,18 +246,21 @@ func (w *Writer) complete(ctx context.Context, inserts []*insert, s *staged) {
 			return
 		}
 		commit, err := w.commit(ctx, s)
+		if s.refused && len(inserts) > 1 {
+			s = &staged{split: true}
+			continue
+		}
 		if !errors.Is(err, errStale) || stagings == maxStagings {
 			for _, in := range inserts {
 				if in.counts != nil && err == nil && !in.isSettled(s.on) {
-					in.Progress.Add(job.RowsWritten, in.counts.Rows)
-					in.Progress.Add(job.BytesWritten, in.counts.Bytes)
+					in.count(*in.counts)
 				}
 				in.answer(commit, err)
 			}
 			return
 		}
-		if in := inserts[0]; in.input.Data == nil {
-			// A body cannot be read twice, and a SELECT would not see what it saw. The rows are in the staged parts.
+		if in := inserts[0]; !in.repeatable {
+			// A body cannot be read twice, and a SELECT need not be run twice. The rows are in the staged parts.
 			in.input, in.body = job.Input{Session: in.input.Session, Parts: s.writes[0].Add}, nil
 		}
 		s = w.stage(ctx, w.catalog.Current(), inserts)
@@ -236,20 +271,22 @@ func (w *Writer) complete(ctx context.Context, inserts []*insert, s *staged) {
 // that may create the table, and that makes no other change to its rows. Call it on every attempt, as the
 // last step of planning.
 func (w *Writer) Fill(ctx context.Context, statement Statement, tx *catalog.Transaction, request Insert) error {
-	s, result, err := w.runInsert(ctx, statement.Snapshot, tx.Tables, []*insert{newInsert(ctx, statement, request)})
+	in := newInsert(ctx, statement, request)
+	written, err := w.fill(ctx, statement.Snapshot, tx, in)
+	in.count(written)
+	return err
+}
+
+// fill stages an insert and resolves it, both on the snapshot that a transaction is planned on.
+func (w *Writer) fill(ctx context.Context, snapshot *catalog.Snapshot, tx *catalog.Transaction, in *insert) (job.Inserted, error) {
+	s, result, err := w.runInsert(ctx, snapshot, tx.Tables, []*insert{in})
 	if err != nil {
-		return err
+		return job.Inserted{}, err
 	}
-	writes, err := w.resolve(ctx, statement.Snapshot, tx, []*staged{s}, nil)
+	writes, err := w.resolve(ctx, in.Statement, snapshot, tx, []*staged{s}, nil)
 	if err != nil {
-		return fmt.Errorf("fill table %s: %w", s.table.Name, err)
+		return job.Inserted{}, fmt.Errorf("write to table %s: %w", s.table.Name, err)
 	}
-	for _, write := range writes {
-		planned := tx.Write(write.Table)
-		write.Depends.AllRows = planned.Depends.AllRows
-		*planned = *write
-	}
-	statement.Progress.Add(job.RowsWritten, result.Inserted[0].Rows)
-	statement.Progress.Add(job.BytesWritten, result.Inserted[0].Bytes)
-	return nil
+	include(tx, writes)
+	return result.Inserted[0], nil
 }

@@ -50,11 +50,14 @@ type Rewrite struct {
 
 // Rewrite rewrites parts in one commit.
 func (w *Writer) Rewrite(ctx context.Context, statement Statement, request Rewrite) (uint64, error) {
-	_, schema, err := table.Find(statement.Snapshot, request.Table)
+	t, schema, err := table.Find(statement.Snapshot, request.Table)
 	if err != nil {
 		return 0, err
 	}
 	recompute, err := recomputed(schema, request.Materialize)
+	if err == nil && len(recompute) > 0 {
+		err = requireUnread(statement.Snapshot, t, recompute)
+	}
 	if err != nil {
 		return 0, err
 	}

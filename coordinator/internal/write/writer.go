@@ -13,6 +13,7 @@ import (
 	"github.com/eskerdb/esker/coordinator/internal/merge"
 	"github.com/eskerdb/esker/internal/function"
 	"github.com/eskerdb/esker/internal/job"
+	"github.com/eskerdb/esker/internal/plan/bind"
 )
 
 // Writer writes to the tables of one store. It is safe for concurrent use.
@@ -52,6 +53,17 @@ type Statement struct {
 	Snapshot *catalog.Snapshot
 	// Progress may be nil.
 	Progress *job.Progress
+	// Binder returns a fresh binder that sees a snapshot's tables, functions and dictionaries. Only ordinary views need it.
+	Binder func(*catalog.Snapshot) *bind.Binder
+}
+
+func (s Statement) binders(snapshot *catalog.Snapshot) func() *bind.Binder {
+	return func() *bind.Binder {
+		if s.Binder == nil {
+			return &bind.Binder{Session: new(*s.Session)}
+		}
+		return s.Binder(snapshot)
+	}
 }
 
 // job returns a job on a table, with none of its pointers set.

@@ -1,13 +1,12 @@
 // Package change works out which stored rows a statement deletes, and what that rests on.
 //
-// [Resolve] compares staged parts with a keyed table's, and [Delete] runs a condition. Both fill in
-// a [catalog.Write] that holds only for the snapshot that they were given.
+// [Resolve] compares staged parts with a keyed table's, [Find] runs a condition, and a [Patch]
+// completes the rows of a partial upsert. What they return holds only for the snapshot that they were given.
 package change
 
 import (
 	"bytes"
 	"context"
-	"maps"
 	"slices"
 	"sync"
 
@@ -26,20 +25,24 @@ type resolver struct {
 	// lost holds the rows of each staged part that do not stay.
 	lost []*roaring.Bitmap
 
+	// going holds stored rows that the write deletes whatever their keys.
+	going Rows
+
 	mu                 sync.Mutex
-	superseded, lostTo map[*catalog.Part]*roaring.Bitmap
+	superseded, lostTo Rows
 }
 
 // Resolve returns the write that upserts some staged parts, which are in the order of their rows.
 // Stored must include every part of the table that may have a live row with one of their keys.
-func Resolve(ctx context.Context, target *build.Target, bitmaps *catalog.BitmapWriter, staged []catalog.Part, stored []*catalog.Part) (*catalog.Write, error) {
+// The write also deletes the going rows, to which none of its own can lose.
+func Resolve(ctx context.Context, target *build.Target, bitmaps *catalog.BitmapWriter, staged []catalog.Part, stored []*catalog.Part, going Rows) (*catalog.Write, error) {
 	write := &catalog.Write{Table: target.ID, Add: slices.Clone(staged)}
 	if len(staged) == 0 {
-		return write, nil
+		return write, going.Delete(ctx, bitmaps, write)
 	}
 	r := &resolver{
 		Target: target, lost: make([]*roaring.Bitmap, len(staged)),
-		superseded: map[*catalog.Part]*roaring.Bitmap{}, lostTo: map[*catalog.Part]*roaring.Bitmap{},
+		going: going, superseded: Rows{}, lostTo: Rows{},
 	}
 	for i := range write.Add {
 		r.staged = append(r.staged, &write.Add[i])
@@ -98,6 +101,11 @@ func (r *resolver) probe(ctx context.Context, i int, stored []*catalog.Part) err
 		return err
 	}
 	indexes[0].Deleted = r.lost[i]
+	for j, p := range parts {
+		if rows := r.going[p]; rows != nil {
+			indexes[j].Deleted = roaring.Or(indexes[j].Deleted, rows)
+		}
+	}
 	batch, err := dedup.ReadIndex(ctx, indexes[0])
 	if err != nil {
 		return err
@@ -110,19 +118,10 @@ func (r *resolver) probe(ctx context.Context, i int, stored []*catalog.Part) err
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for j, p := range parts[1:] {
-		unite(r.superseded, p, found[j].Superseded)
-		unite(r.lostTo, p, found[j].LostTo)
+		r.superseded.unite(p, found[j].Superseded)
+		r.lostTo.unite(p, found[j].LostTo)
 	}
 	return nil
-}
-
-// unite adds rows, which it takes over, to those that a map has for a part.
-func unite(sets map[*catalog.Part]*roaring.Bitmap, p *catalog.Part, rows *roaring.Bitmap) {
-	if known := sets[p]; known != nil {
-		known.Or(rows)
-	} else if !rows.IsEmpty() {
-		sets[p] = rows
-	}
 }
 
 func (r *resolver) propose(ctx context.Context, bitmaps *catalog.BitmapWriter, write *catalog.Write) error {
@@ -140,7 +139,10 @@ func (r *resolver) propose(ctx context.Context, bitmaps *catalog.BitmapWriter, w
 	for p, rows := range r.lostTo {
 		write.Depends.Rows = append(write.Depends.Rows, catalog.NewRowSet(p.ID, rows))
 	}
-	return deleteRows(ctx, bitmaps, write, r.superseded)
+	for p, rows := range r.going {
+		r.superseded.unite(p, rows)
+	}
+	return r.superseded.Delete(ctx, bitmaps, write)
 }
 
 // scope bounds the keys that were looked up.
@@ -159,11 +161,4 @@ func (r *resolver) scope() *catalog.Scope {
 		}
 	}
 	return scope
-}
-
-func deleteRows(ctx context.Context, bitmaps *catalog.BitmapWriter, write *catalog.Write, rows map[*catalog.Part]*roaring.Bitmap) error {
-	parts := slices.Collect(maps.Keys(rows))
-	return table.Each(ctx, len(parts), table.RequestsAtOnce, func(ctx context.Context, i int) error {
-		return bitmaps.Delete(ctx, write, parts[i], rows[parts[i]])
-	})
 }

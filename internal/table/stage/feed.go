@@ -34,6 +34,8 @@ type Input struct {
 type Feed struct {
 	// Rows and Bytes count what the sink has been given.
 	Rows, Bytes int64
+	// Also, if set, is given the stored columns of each batch, on the thread that brought it.
+	Also exec.Consumer
 
 	sink     *Sink
 	input    Input
@@ -58,7 +60,7 @@ type feedThread struct {
 	keys             *expr.Evaluator
 }
 
-// NewFeed returns a feed of the sink. One feed at a time may be in use.
+// NewFeed returns a feed of the sink. Feeds that are in use at once must be driven by one pipeline.
 func (s *Sink) NewFeed(session *function.Session, input Input) (_ *Feed, err error) {
 	f := &Feed{sink: s, input: input, casts: make([]cast.Converter, len(input.Columns)), threads: make([]*feedThread, s.Threads)}
 	if len(input.Types) != len(input.Columns) {
@@ -125,7 +127,7 @@ func (f *Feed) thread(id int) *feedThread {
 // Consume is an [exec.Consumer].
 func (f *Feed) Consume(t *exec.Thread, given column.Batch) error {
 	thread := f.thread(t.ID)
-	rows, err := f.complete(t.Arena, thread, given)
+	rows, err := f.Complete(t, given)
 	if err != nil {
 		return err
 	}
@@ -133,6 +135,9 @@ func (f *Feed) Consume(t *exec.Thread, given column.Batch) error {
 	var extended column.Batch
 	if err == nil && refusal == nil {
 		extended, err = f.sink.layout.extend(t.Arena, thread.keys, rows)
+	}
+	if err == nil && refusal == nil && f.Also != nil {
+		err = f.Also(t, rows)
 	}
 	if err != nil {
 		return err
@@ -147,9 +152,9 @@ func (f *Feed) Consume(t *exec.Thread, given column.Batch) error {
 	return f.sink.add(extended)
 }
 
-// complete returns the stored columns of a batch of the input.
-func (f *Feed) complete(a *column.Arena, thread *feedThread, given column.Batch) (_ column.Batch, err error) {
-	schema := f.sink.Schema
+// Complete returns the stored columns of a batch of the input.
+func (f *Feed) Complete(t *exec.Thread, given column.Batch) (_ column.Batch, err error) {
+	a, thread, schema := t.Arena, f.thread(t.ID), f.sink.Schema
 	rows := column.Batch{Columns: make([]*column.Vector, len(schema.Columns)), Rows: given.Rows}
 	for i, position := range f.input.Columns {
 		values, c := given.Columns[i], &schema.Columns[position]

@@ -41,6 +41,9 @@ const (
 // one before it is written. Its methods are called by one goroutine at a time.
 type Sink struct {
 	*build.Target
+	// Discards is set if the rows only pass through, on their way to views.
+	Discards bool
+
 	ctx     context.Context
 	stop    context.CancelFunc
 	layout  *layout
@@ -75,13 +78,16 @@ func NewSink(ctx context.Context, target *build.Target, values settings.Values) 
 		return int(min(cmp.Or(setting.Get(values), largestBlock), largestBlock))
 	}
 	s := &Sink{
-		Target: target, layout: newLayout(target.Schema), bitmaps: target.Store.Bitmaps.NewWriter(target.First),
+		Target: target, Discards: target.Schema.Engine == table.Null, layout: newLayout(target.Schema), bitmaps: target.Store.Bitmaps.NewWriter(target.First),
 		maxRows: limit(blockRows), maxBytes: limit(blockBytes), maxPartitions: limit(maxPartitions), kept: -1,
 		folds: target.Schema.Folding != nil && optimizeOnInsert.Get(values),
 	}
 	s.ctx, s.stop = context.WithCancel(ctx)
 	return s
 }
+
+// AllowAnyPartitions lifts the limit on a block's partitions, for rows that no client chose to send together.
+func (s *Sink) AllowAnyPartitions() { s.maxPartitions = largestBlock }
 
 func (s *Sink) newBlock(rows int) *block {
 	if rows >= column.BatchRows/8 {
@@ -94,7 +100,7 @@ func (s *Sink) newBlock(rows int) *block {
 }
 
 func (s *Sink) add(batch column.Batch) error {
-	if s.Schema.Engine == table.Null {
+	if s.Discards {
 		return nil
 	}
 	if s.filling == nil {
@@ -108,7 +114,7 @@ func (s *Sink) add(batch column.Batch) error {
 	}
 	// A block ends before the batch that would overflow it, so that its buffers need not double for a few rows.
 	if s.kept < 0 && (rows.Rows+batch.Rows > s.maxRows || size >= s.maxBytes || size >= smallBlock && s.Budget.Tight()) {
-		return s.flush()
+		return s.Flush()
 	}
 	return nil
 }
@@ -128,8 +134,8 @@ func (s *Sink) Attempt(feed func() error) error {
 	return err
 }
 
-// flush starts writing the block that was being filled, once the one before it is written.
-func (s *Sink) flush() error {
+// Flush starts writing the block that was being filled, once the one before it is written.
+func (s *Sink) Flush() error {
 	s.writing.Wait()
 	full := s.filling
 	if s.err != nil || full == nil || full.rows.Rows == 0 {
@@ -154,7 +160,7 @@ func (b *block) reset() {
 
 // Finish writes the remaining rows, and returns what to add to each table, oldest rows first.
 func (s *Sink) Finish() ([]*catalog.Write, error) {
-	err := s.flush()
+	err := s.Flush()
 	s.writing.Wait()
 	if err = cmp.Or(err, s.err); err != nil {
 		return nil, err

@@ -99,5 +99,10 @@ func (r *reply) failInStream(message string) {
 	if err == nil && r.closeEncoders() == nil {
 		_ = http.NewResponseController(r.w).Flush() // the connection is about to be broken anyway
 	}
+	// Node's client drops what it has not read yet when the connection breaks, the error with it.
+	select {
+	case <-r.request.Context().Done():
+	case <-time.After(250 * time.Millisecond):
+	}
 	panic(http.ErrAbortHandler)
 }

@@ -1,0 +1,2 @@
+// Package clients tests Esker with real client libraries.
+package clients

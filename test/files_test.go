@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -80,7 +81,7 @@ func TestExports(t *testing.T) {
 		"file('%s'": "engine_file", "s3('" + store.Endpoint + "/" + store.NewBucket(t) + "/%s', 'key', 'secret'": "s3",
 	} {
 		run := func(statement, path string) string { return strings.ReplaceAll(statement, "@", fmt.Sprintf(at, path)) }
-		for _, path := range []string{"a b.csv", "a.tsv.gz", "a.ndjson.zst", "a.native"} {
+		for _, path := range []string{"a b.csv", "a.tsv.gz", "a.ndjson.zst", "a.native", "a.parquet", "a.arrow"} {
 			s.Run(run("INSERT INTO FUNCTION @) SELECT number AS n FROM numbers(100000)", path))
 			if s.Run(run("SELECT n FROM @, auto, 'n UInt32')", path)) != s.Run("SELECT * FROM numbers(100000)") {
 				t.Errorf("%s: the rows differ", run("@)", path))
@@ -128,6 +129,27 @@ func TestS3LendsKeysOnlyToItsOwnStore(t *testing.T) {
 		s.Refuse("SELECT * FROM s3('"+address+"x', 'key', 'hush', CSV)", fault.S3Error, "a.csvx")
 	}
 	s.Expect("SELECT count() FROM system.query_log WHERE query || exception LIKE '%hu' || 'sh%'", "0")
+}
+
+func TestS3FetchesOnlyTheParquetColumnsThatAreRead(t *testing.T) {
+	var fetched atomic.Int64
+	store := testenv.FakeS3(t, func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			next.ServeHTTP(w, r)
+			if size, err := strconv.ParseInt(w.Header().Get("Content-Length"), 10, 64); err == nil && r.Method == http.MethodGet {
+				fetched.Add(size)
+			}
+		})
+	})
+	s, at := servertest.Start(t, server.Config{}), "s3('"+store.Endpoint+"/"+store.NewBucket(t)
+	s.Run("INSERT INTO FUNCTION " + at + "/1.parquet') SELECT number % 2 AS n, hex(SHA256(toString(number))) AS wide FROM numbers(400000)")
+	s.Run("INSERT INTO FUNCTION " + at + "/2.parquet') SELECT 'x' AS wide")
+	s.Expect("SELECT count() FROM "+at+"/*.parquet')", "400001")
+	fetched.Store(0)
+	answer := s.Run("SELECT sum(n), max(_size) > 5 * " + strconv.Itoa(2<<20) + " FROM " + at + "/*.parquet')")
+	if answer != "200000\t1" || fetched.Load() == 0 || fetched.Load() > 2<<20 {
+		t.Errorf("got %q, after fetching %d bytes", answer, fetched.Load())
+	}
 }
 
 func TestURL(t *testing.T) {

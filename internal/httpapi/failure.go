@@ -99,10 +99,13 @@ func (r *reply) failInStream(message string) {
 	if err == nil && r.closeEncoders() == nil {
 		_ = http.NewResponseController(r.w).Flush() // the connection is about to be broken anyway
 	}
-	// Node's client drops what it has not read yet when the connection breaks, the error with it.
-	select {
-	case <-r.request.Context().Done():
-	case <-time.After(250 * time.Millisecond):
+	// Node's client drops what it has not parsed yet when the connection breaks, and the error
+	// with it. It hangs up by itself once it has come to the error.
+	if strings.Contains(r.request.UserAgent(), "clickhouse-js") {
+		select {
+		case <-r.request.Context().Done():
+		case <-time.After(3 * time.Second):
+		}
 	}
 	panic(http.ErrAbortHandler)
 }

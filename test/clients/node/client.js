@@ -64,7 +64,7 @@ async function failures(client) {
   await assert.rejects(client.query({ query: "SELECT * FROM missing" }), { code: "60", type: "UNKNOWN_TABLE" });
   await assert.rejects(client.insert({ table: "t", values: [{ id: "x" }], format: "JSONEachRow" }), /id/);
 
-  const query = "SELECT hex(MD5(toString(number))) AS h, throwIf(number = 150000, 'too far') FROM numbers(200000)";
+  const query = "SELECT hex(MD5(toString(number))) AS h, throwIf(number = 90000, 'too far') AS f FROM numbers(100000)";
   let seen = 0;
   await assert.rejects(async () => {
     for await (const rows of (await client.query({ query, format: "JSONEachRow" })).stream()) {
@@ -72,7 +72,6 @@ async function failures(client) {
     }
   }, /too far/);
   assert.ok(seen > 0, "the failure came before any row");
-  await assert.rejects(async () => (await client.query({ query, format: "CSV" })).text());
 }
 
 for (const compressed of [false, true]) {

@@ -44,6 +44,7 @@ func TestFileReadsByName(t *testing.T) {
 	s.Expect("SELECT count() FROM file('none/*.csv', CSV, 'a Int8')", "0")
 	s.Expect("SELECT sum(id) FROM file('**.csv', CSV, 'id Int8, name String') WHERE _file != 'bad.csv' AND id > 1", "12")
 	s.Refuse("SELECT * FROM file('**.csv', CSV, 'id Int8, name String')", fault.CannotParseInputAssertionFailed, "bad.csv", "line 3")
+	s.Expect(`SELECT * FROM format(CSV, 'a,b,\n1,x,\n')`, "1\tx")
 	s.Refuse("SELECT * FROM file('missing.csv')", fault.FileDoesntExist, "missing.csv")
 	s.Refuse("SELECT * FROM file('none/*.csv')", fault.CannotExtractTableStructure)
 

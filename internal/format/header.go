@@ -83,7 +83,7 @@ func MatchHeader(names []string, options ReadOptions) ([]int, error) {
 			}
 		}
 	}
-	if len(seen) > 0 && !slices.Contains(seen, true) {
+	if len(seen) > 0 && !slices.Contains(seen, true) && (len(names) > 0 || options.Unread == nil) {
 		const shown = 8
 		return nil, fault.New(fault.IncorrectData, "The input's header %.40q matches none of the columns %q",
 			names[:min(len(names), shown)], Header(known[:min(len(seen), shown)]))

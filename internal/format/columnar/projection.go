@@ -48,13 +48,14 @@ func NewProjection(file column.Schema, options format.ReadOptions) (*Projection,
 		p.Picks, p.fits, p.wanted = append(p.Picks, Pick{path[0], f.from}), append(p.fits, f), append(p.wanted, wanted)
 	}
 	if len(fitted) == 0 && len(options.Schema) > 0 {
-		_, err := format.MatchHeader(format.Header(file), options)
-		return nil, err
+		if _, err := format.MatchHeader(format.Header(file), options); err != nil {
+			return nil, err
+		}
 	}
 	if unused := slices.Index(used, false); unused >= 0 && !format.SkipUnknownFields.Get(options.Settings) {
 		return nil, format.UnknownField(file[unused].Name)
 	}
-	if len(fitted) == 0 {
+	if len(options.Schema) == 0 {
 		return p, nil
 	}
 	var err error

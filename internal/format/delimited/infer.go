@@ -36,6 +36,10 @@ func inferSchema(open newDialect, heading format.Heading, source format.Input, v
 	if declared, err := in.skipTypes(names, heading); declared != nil || err != nil {
 		return declared, err
 	}
+	// A separator that ends every line adds no column.
+	if first, _, _ := in.peekRow(best, true); len(names) > 1 && len(first) == len(names) && names[len(names)-1]+first[len(first)-1] == "" {
+		names = names[:len(names)-1]
+	}
 	if _, err := in.sample(table, len(names)); err != nil {
 		return nil, err
 	}

@@ -37,6 +37,11 @@ tasks:
           done
         done
 
+  cluster:
+    desc: Run MinIO, NATS, a coordinator and WORKERS (default 2) workers as local processes
+    cmds:
+      - WORKERS={{.WORKERS | default 2}} deploy/local-cluster.sh
+
   bench:
     desc: Race a running Esker against a running ClickHouse; see docs/performance.md
     cmds:

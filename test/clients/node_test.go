@@ -13,7 +13,7 @@ import (
 func TestNodeClient(t *testing.T) {
 	_, noNode := exec.LookPath("node")
 	_, noModules := os.Stat("node/node_modules/@clickhouse/client")
-	if err := cmp.Or(noNode, noModules); err != nil && os.Getenv("ESKER_TEST_REQUIRE_NODE") == "" {
+	if err := cmp.Or(noNode, noModules); err != nil && os.Getenv("ESKER_TEST_REQUIRE_TOOLS") == "" {
 		t.Skipf("needs node, and npm ci in test/clients/node: %v", err)
 	}
 	s := servertest.Start(t, server.Config{Password: "sesame"})

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func compress(t *testing.T, name string, data []byte) []byte {
+func compressed(t *testing.T, name string, data []byte) []byte {
 	var out bytes.Buffer
 	w, err := NewWriter(&out, name)
 	if err == nil {
@@ -33,11 +33,11 @@ func TestStreamsComeBackWholeOrNotAtAll(t *testing.T) {
 		data = fmt.Appendln(data, "row", i)
 	}
 	for _, name := range Names() {
-		packed := compress(t, name, data)
+		packed := compressed(t, name, data)
 		if got, err := decompress(name, packed); err != nil || !bytes.Equal(got, data) {
 			t.Errorf("%s: got %q, %v", name, got, err)
 		}
-		if got, err := decompress(name, compress(t, name, nil)); err != nil || len(got) > 0 {
+		if got, err := decompress(name, compressed(t, name, nil)); err != nil || len(got) > 0 {
 			t.Errorf("%s, empty: got %q, %v", name, got, err)
 		}
 		// Two of the methods cannot join streams, and must not drop the second in silence.
@@ -62,7 +62,7 @@ func TestNames(t *testing.T) {
 		t.Error("an unknown method was accepted")
 	}
 	for _, name := range []string{"gzip", "zstd", "lz4", "xz", "bz2", "snappy"} {
-		if got := Detect(compress(t, name, []byte("x"))); got != name {
+		if got := Detect(compressed(t, name, []byte("x"))); got != name {
 			t.Errorf("%s was detected as %q", name, got)
 		}
 	}

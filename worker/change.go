@@ -24,7 +24,7 @@ func (t *task) target(named job.Target) (*catalog.Table, *build.Target, error) {
 		return nil, nil, err
 	}
 	return stored, &build.Target{
-		ID: stored.ID, Name: stored.Name.String(), Schema: schema, Store: t.store, First: named.First,
+		ID: stored.ID, Name: stored.Name.String(), Schema: schema, Stored: t.snapshot.TableByID(stored.ID), Store: t.store, First: named.First,
 		Threads: t.runtime().ThreadCount(), Budget: t.budget,
 	}, nil
 }
@@ -128,6 +128,9 @@ func (t *task) check(ctx context.Context, j *job.Check) (*job.Result, error) {
 	target, parts, err := t.targetParts(j.Target, j.Parts)
 	if err != nil {
 		return nil, err
+	}
+	if len(j.AsFloat) > 0 {
+		return &job.Result{}, checkWidening(ctx, target, parts, j.AsFloat)
 	}
 	if err := check.Table(ctx, target, &t.job.Session, parts); err != nil {
 		return nil, err

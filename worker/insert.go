@@ -7,6 +7,7 @@ import (
 
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/dynamic"
 	"github.com/eskerdb/esker/internal/exec"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/format"
@@ -52,24 +53,28 @@ func (t *task) feed(ctx context.Context, sink *stage.Sink, flow *view.Flow, in *
 		return err
 	}
 	runtime, input := t.runtime(), stage.Input{Columns: columns}
+	chooseDocuments(sink.Schema, in, &input)
 	var root plan.Node
+	var feed *stage.Feed
 	switch {
 	case in.Select != nil:
 		root, input.Types, runtime.Open = in.Select.Root, in.Select.Root.Types(), t.openAt(in.Snapshot)
 	case in.Format != "":
-		if sink.Discards && len(flow.Views) > 0 && skipsColumns(in.Format) {
+		if sink.Discards && len(flow.Views) > 0 && sink.Schema.Paths == nil && skipsColumns(in.Format) {
 			input.Columns = flow.Needed(sink, columns)
 		}
-		root = t.planParsing(&runtime, sink, in, &input)
+		root = t.planParsing(&runtime, sink, in, &input, func(a *column.Arena) format.DocumentReader { return feed.Documents(a) })
+	case in.StagedColumns != nil && sink.Schema.Paths != nil:
+		root = t.planReflattening(&runtime, sink, in, &input)
 	default:
 		root = t.planRereading(&runtime, sink, in, &input)
 	}
-	if in.Partial {
-		if root, input, err = t.patched(ctx, runtime, sink, in, root, input); err != nil {
-			return err
+	input.Partial = in.Partial
+	if feed, err = sink.NewFeed(&in.Session, input); err == nil && in.Partial {
+		if root, input, err = t.patched(ctx, runtime, sink, feed, in, root); err == nil {
+			feed, err = sink.NewFeed(&in.Session, input)
 		}
 	}
-	feed, err := sink.NewFeed(&in.Session, input)
 	if err != nil {
 		return err
 	}
@@ -98,9 +103,12 @@ func (t *task) openAt(commit uint64) func(context.Context, *plan.Scan) (column.S
 }
 
 // planParsing returns the plan that reads an input's data, and readies the runtime for it.
-func (t *task) planParsing(runtime *exec.Runtime, sink *stage.Sink, in *job.Input, input *stage.Input) plan.Node {
+func (t *task) planParsing(runtime *exec.Runtime, sink *stage.Sink, in *job.Input, input *stage.Input,
+	documents func(*column.Arena) format.DocumentReader,
+) plan.Node {
+	hasDocuments := slices.Contains(input.Columns, sink.Schema.Document)
 	for i, position := range input.Columns {
-		if sink.Schema.Columns[position].Default != nil || marksAbsence(in) {
+		if c := &sink.Schema.Columns[position]; c.Default != nil || marksAbsence(in) || hasDocuments && !c.Loose && !c.Hidden {
 			input.Masked = append(input.Masked, i)
 		}
 	}
@@ -108,6 +116,12 @@ func (t *task) planParsing(runtime *exec.Runtime, sink *stage.Sink, in *job.Inpu
 	options := format.ReadOptions{
 		Schema: sink.Schema.Fields(input.Columns), Settings: in.Session.Settings, Masked: input.Masked, Evaluate: binder.ConstantText,
 		NullsApart: in.Partial,
+	}
+	if input.Flattened {
+		options.Documents = documents
+	}
+	if hasDocuments && (!input.Flattened || in.Partial || sink.NeedsDocuments()) {
+		options.Document = dynamic.DocumentColumn
 	}
 	input.Types = options.Schema.Types()
 	data := format.Input{Reader: t.streams.Body}
@@ -133,11 +147,15 @@ func (t *task) planRereading(runtime *exec.Runtime, sink *stage.Sink, in *job.In
 		if err != nil {
 			return nil, err
 		}
-		parts := make([]*catalog.Part, len(in.Parts))
-		for i := range parts {
-			parts[i] = &in.Parts[i]
-		}
-		return scan.New(ctx, t.store, described, parts, node, scan.Options{Tombstones: true})
+		return t.scanStaged(ctx, described, in.Parts, node)
 	}
 	return sink.Schema.ScanOf(input.Columns)
+}
+
+func (t *task) scanStaged(ctx context.Context, described *scan.Table, staged []catalog.Part, node *plan.Scan) (column.Source, error) {
+	parts := make([]*catalog.Part, len(staged))
+	for i := range parts {
+		parts[i] = &staged[i]
+	}
+	return scan.New(ctx, t.store, described, parts, node, scan.Options{Tombstones: true})
 }

@@ -14,43 +14,43 @@ import (
 	"github.com/eskerdb/esker/internal/table/stage"
 )
 
-// patched reads the whole of a partial upsert, and returns the plan and the description of the rows that it makes.
-func (t *task) patched(ctx context.Context, runtime exec.Runtime, sink *stage.Sink, in *job.Input, root plan.Node, input stage.Input) (plan.Node, stage.Input, error) {
-	feed, err := sink.NewFeed(&in.Session, input)
-	if err != nil {
-		return nil, input, err
-	}
-	schema := sink.Schema
-	types := append(schema.StoredTypes(), slices.Repeat([]*column.Type{column.UInt8}, len(input.Masked))...)
-	read, held := column.NewBatchBuilder(nil, types, 0), memory.Holding{Budget: t.budget}
-	err = runtime.RunParallel(ctx, root, func(thread *exec.Thread, given column.Batch) error {
-		rows, err := feed.Complete(thread, given)
-		if err == nil {
-			err = thread.AwaitTurn()
-		}
+// patched reads the whole of a partial upsert through a feed, and returns the plan and the description of the rows that it makes.
+func (t *task) patched(ctx context.Context, runtime exec.Runtime, sink *stage.Sink, feed *stage.Feed, in *job.Input, root plan.Node) (plan.Node, stage.Input, error) {
+	schema, reader := sink.Schema, feed.NewPatchReader(marksAbsence(in))
+	read, held := column.NewBatchBuilder(nil, reader.Types, 0), memory.Holding{Budget: t.budget}
+	err := runtime.RunParallel(ctx, root, func(thread *exec.Thread, given column.Batch) error {
+		rows, err := reader.Read(thread, given)
 		if err != nil {
 			return err
 		}
-		rows.Columns = slices.Concat(rows.Columns, given.Columns[len(input.Columns):])
 		read.Append(rows)
 		const copies = 4 // with the stored rows, both together, and the result
 		return held.Resize(copies * read.Size())
 	})
-	if err != nil {
-		return nil, input, err
+	if err != nil || read.Rows == 0 {
+		return &plan.Values{}, stage.Input{}, err
 	}
 	all := read.Batch()
-	patch := change.Patch{Rows: column.Batch{Columns: all.Columns[:schema.Stored], Rows: all.Rows}, Given: input.Columns}
-	if marksAbsence(in) {
-		patch.Marks = all.Columns[schema.Stored:]
+	patch := change.Patch{
+		Rows:  column.Batch{Columns: all.Columns[:schema.Stored], Rows: all.Rows},
+		Given: reader.Given, Marks: all.Columns[schema.Stored:][:len(reader.Given)],
+	}
+	changed := reader.Given
+	if schema.Paths != nil {
+		patch.Documents = all.Columns[len(all.Columns)-1]
+		changed = slices.Concat(changed, schema.StoredBut(schema.Buffered()))
 	}
 	whole, err := patch.Apply(ctx, sink.Target, &in.Session, t.snapshot.TableByID(sink.ID).Parts())
 	if err != nil {
-		return nil, input, err
+		return nil, stage.Input{}, err
 	}
-	kept := schema.StoredBut(schema.Derived(input.Columns))
-	input = stage.Input{Columns: kept, Types: schema.Fields(kept).Types()}
-	return &plan.Values{Columns: input.Types, Batches: []column.Batch{whole.Pick(kept)}}, input, nil
+	kept := slices.DeleteFunc(schema.StoredBut(schema.Derived(changed)), func(position int) bool { return schema.Columns[position].Loose })
+	input, picked := stage.Input{Columns: kept, Layered: schema.Paths != nil}, kept
+	if input.Layered {
+		input.Columns, picked = append(slices.Clip(kept), schema.Document), append(slices.Clip(kept), schema.Stored)
+	}
+	input.Types = schema.Fields(input.Columns).Types()
+	return &plan.Values{Columns: input.Types, Batches: []column.Batch{whole.Pick(picked)}}, input, nil
 }
 
 // marksAbsence reports whether each row of a partial upsert says for itself which columns it sets.

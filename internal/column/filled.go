@@ -1,5 +1,7 @@
 package column
 
+import "bytes"
+
 // Filled returns the rows that are neither NULL nor an empty Array or Map.
 func (v *Vector) Filled(a *Arena) []uint32 {
 	base := v.Base()
@@ -17,4 +19,12 @@ func (v *Vector) Filled(a *Arena) []uint32 {
 		return nil
 	}
 	return Unselected(a, v.WithBase(FromValues(UInt8, empty)).Flatten(a).data)
+}
+
+// CountFilled returns how many rows [Vector.Filled] would.
+func (v *Vector) CountFilled(a *Arena) int {
+	if v.IsFlat() && v.Type.Layout() != List {
+		return v.rows - bytes.Count(v.nulls, []byte{1})
+	}
+	return len(v.Filled(a))
 }

@@ -104,7 +104,9 @@ func (b *Assembler) Add(a *column.Arena, name string, v *column.Vector) {
 		return
 	}
 	if name == RestColumn {
-		b.addRest(v, rows)
+		for _, row := range rows {
+			b.addRest(row, v.Bytes(int(row)))
+		}
 		return
 	}
 	at := b.branchOf(name)
@@ -123,15 +125,26 @@ func (b *Assembler) Add(a *column.Arena, name string, v *column.Vector) {
 	}
 }
 
-func (b *Assembler) addRest(v *column.Vector, rows []uint32) {
-	for _, row := range rows {
-		for n := range notes(v.Bytes(int(row))) {
-			at := b.branches[string(n.path)]
-			if at == nil {
-				at = b.branchOf(string(n.path))
-			}
-			b.addPiece(row, at, n.kind, append(b.text, n.payload...))
+// AddFlattened gives the rows all that a flattener holds but the declared columns.
+func (b *Assembler) AddFlattened(f *Flattener) {
+	for _, l := range f.touched {
+		at := b.branchOf(l.path)
+		for i, row := range l.Rows {
+			b.addPiece(row, at, fromColumn, l.appendJSON(b.text, i))
 		}
+	}
+	for i, row := range f.rest.Rows {
+		b.addRest(row, f.rest.textAt(i))
+	}
+}
+
+func (b *Assembler) addRest(row uint32, rest []byte) {
+	for n := range notes(rest) {
+		at := b.branches[string(n.path)]
+		if at == nil {
+			at = b.branchOf(string(n.path))
+		}
+		b.addPiece(row, at, n.kind, append(b.text, n.payload...))
 	}
 }
 

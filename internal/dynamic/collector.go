@@ -191,8 +191,6 @@ func (c *Collector) joinSpilled(rest *leaf) {
 		switch at := int(s.position); {
 		case s.leaf == old:
 			row = append(row, old.textAt(at)...)
-		case s.leaf.traits[at] == 0:
-			row = appendNote(row, noteValue, s.leaf.path, nil)
 		default:
 			payload = s.leaf.appendJSON(payload[:0], at)
 			row = appendNote(row, noteValue, s.leaf.path, payload)

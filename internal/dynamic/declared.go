@@ -82,7 +82,7 @@ func (f *Flattener) nullMark(t *column.Type) uint8 {
 	switch {
 	case t.Nullable:
 		return 0
-	case f.KeepsNulls:
+	case f.NullsApart:
 		return format.Cleared
 	}
 	return format.Absent

@@ -11,8 +11,8 @@ import (
 
 // Flattener reads the documents of one batch after another. It serves one goroutine.
 type Flattener struct {
-	// KeepsNulls keeps a null or an empty array as a value, for an update in which that clears a column.
-	KeepsNulls bool
+	// NullsApart is as in the options of a format's reader, for the declared columns.
+	NullsApart bool
 
 	table *Table
 	codec *textcodec.Options
@@ -129,15 +129,23 @@ func (f *Flattener) ReadText(text []byte, row int) error {
 func (f *Flattener) ReadDocument(text []byte, at, row int) (end int, err error) {
 	f.row, f.notes, f.embedded = uint32(row), f.notes[:0], nil
 	if end, err = f.document(text, at); errors.Is(err, errRepeated) || err == nil && f.embedded != nil {
-		end, err = f.readAgain(text, at)
+		if end, err = jsonscan.Skip(text, at); err == nil {
+			if err = f.readAgain(text[at:end]); err != nil {
+				end = at
+			}
+		}
 	}
+	return end, f.endRow(err)
+}
+
+func (f *Flattener) endRow(err error) error {
 	if err != nil {
 		f.retract()
 	} else if len(f.notes) > 0 {
 		f.rest.Rows = append(f.rest.Rows, f.row)
 		f.rest.endText(append(f.rest.text, f.notes...))
 	}
-	return end, err
+	return err
 }
 
 func (f *Flattener) document(text []byte, at int) (int, error) {
@@ -264,17 +272,9 @@ func (f *Flattener) begin(l *leaf) {
 }
 
 // Override gives the loose column at a position of the table the values of a vector of its type, in
-// place of the documents' in the same rows. NULL and an empty array are no values; a row that
-// cleared marks, if that is not nil, is given NULL.
-func (f *Flattener) Override(a *column.Arena, position int, v *column.Vector, cleared []uint8) {
+// place of the documents' in the same rows. NULL and an empty array are no values.
+func (f *Flattener) Override(a *column.Arena, position int, v *column.Vector) {
 	rows := v.Filled(a)
-	if cleared != nil {
-		given := append(column.Alloc[uint8](a, len(cleared))[:0], cleared...)
-		for _, row := range rows {
-			given[row] = 1
-		}
-		rows = column.Selected(a, given)
-	}
 	if len(rows) == 0 {
 		return
 	}

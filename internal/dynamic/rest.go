@@ -3,7 +3,6 @@ package dynamic
 import (
 	"encoding/binary"
 	"iter"
-	"slices"
 )
 
 // A row of [RestColumn] is a run of notes, each a kind, a path and a payload. The last two are
@@ -15,7 +14,7 @@ type note struct {
 
 // The kinds of note. They are stored, so they cannot change.
 const (
-	noteValue   = 'v' // the path has no column, and the payload is its JSON text; empty if it was cleared
+	noteValue   = 'v' // the path has no column, and the payload is its JSON text; empty for null
 	noteRaw     = 'r' // the path's string is JSON text that no other type could hold
 	noteObjects = 'o' // the arrays under the path were one array; the payload has '{' or 'n' for each object or null
 )
@@ -46,23 +45,4 @@ func notes(row []byte) iter.Seq[note] {
 			}
 		}
 	}
-}
-
-// MergeRest appends the row of [RestColumn] that a partial update leaves: the paths that it does not
-// mention keep what they had.
-func MergeRest(dst, old, update []byte) []byte {
-	type key struct {
-		kind byte
-		path string
-	}
-	all, last := slices.AppendSeq(slices.Collect(notes(old)), notes(update)), map[key]int{}
-	for i, n := range all {
-		last[key{n.kind, string(n.path)}] = i
-	}
-	for i, n := range all {
-		if last[key{n.kind, string(n.path)}] == i && (n.kind != noteValue || len(n.payload) > 0) {
-			dst = appendNote(dst, n.kind, n.path, n.payload)
-		}
-	}
-	return dst
 }

@@ -94,3 +94,6 @@ func takesObjects(t *column.Type) bool {
 	}
 	return t.Kind == column.KindString || t.Kind == column.KindTuple || t.Kind == column.KindMap
 }
+
+// RoleOf returns the role of the column at a position.
+func (t *Table) RoleOf(position int) Role { return t.columns[position].Role }

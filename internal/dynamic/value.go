@@ -34,13 +34,13 @@ func (f *Flattener) value(n *node, text []byte, at, depth int) (end int, err err
 	return end, nil
 }
 
-// revise looks again at the value just added: a null may be none, and a String keeps the text as it was written.
+// revise looks again at the value just added: a null is none, and a String keeps the text as it was written.
 func (f *Flattener) revise(l *leaf, written []byte) {
 	last := len(l.words) - 1
 	switch {
-	case l.traits[last] == 0 && !f.KeepsNulls:
+	case l.traits[last] == 0:
 		l.dropFrom(f.row)
-	case l.traits[last] != 0 && l.asText:
+	case l.asText:
 		l.traits, l.words = l.traits[:last], l.words[:last]
 		l.endText(append(l.text, written...))
 	}
@@ -133,7 +133,7 @@ func (f *Flattener) otherValue(n *node, text []byte, at, depth int) (end int, er
 	}
 	switch end, err = skip(text, at, depth); {
 	case err != nil || l.role == Computed:
-	case l.path == DocumentColumn && (text[at] == '{' || text[at] == '"'):
+	case l.path == DocumentColumn && isEmbedded(text[at]):
 		f.embedded = text[at:end]
 	case text[at] == 'n':
 		f.notes = appendNote(f.notes, noteValue, l.path, nil)

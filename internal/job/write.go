@@ -45,6 +45,8 @@ type Input struct {
 	Snapshot uint64
 	// Parts were staged for the table before its definition changed.
 	Parts []catalog.Part
+	// StagedColumns are those that the Parts were written with, if the table has dynamic columns.
+	StagedColumns []catalog.Column
 }
 
 // Inserted is what became of an [Input].
@@ -121,4 +123,6 @@ type Merge struct {
 type Check struct {
 	Target
 	Parts []catalog.PartID
+	// AsFloat, if set, names columns of integers. The job then verifies only that Float64 holds their values.
+	AsFloat []string
 }

@@ -18,7 +18,7 @@ type ColumnSizes struct{ Table catalog.TableID }
 // ColumnSizesSchema is its columns; the first two hold ids.
 var ColumnSizesSchema = column.Schema{
 	{Name: "part", Type: column.UInt64}, {Name: "column", Type: column.UInt64},
-	{Name: "compressed", Type: column.UInt64}, {Name: "uncompressed", Type: column.UInt64},
+	{Name: "compressed", Type: column.UInt64}, {Name: "uncompressed", Type: column.UInt64}, {Name: "folded", Type: column.UInt64},
 }
 
 // String implements [plan.Relation].
@@ -55,7 +55,7 @@ func (r *ColumnSizes) Open(ctx context.Context, store *scan.Store, snapshot *cat
 		}
 		for _, c := range t.Columns {
 			if id, stored := p.StoredID(c.ID); stored {
-				for at, value := range []int64{int64(p.ID), int64(c.ID), byID[id].Bytes, byID[id].UncompressedBytes} {
+				for at, value := range []int64{int64(p.ID), int64(c.ID), byID[id].Bytes, byID[id].UncompressedBytes, int64(column.Flag(byID[id].Folded))} {
 					rows.Columns[at].AppendInt64(value)
 				}
 				rows.Rows++

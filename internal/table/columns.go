@@ -7,6 +7,7 @@ import (
 
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/dynamic"
 	"github.com/eskerdb/esker/internal/expr"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
@@ -22,6 +23,9 @@ type Column struct {
 	Type   *column.Type
 	Kind   sql.DefaultKind
 	Hidden bool
+	// Dynamic marks a column that a JSON path created. It is Loose while it has a type that JSON gives and
+	// nothing else about it is declared: then only its values are handled, and a part may fold it.
+	Dynamic, Loose bool
 	// Default is the expression that goes with Kind, or nil. [Schema.Default] binds it.
 	Default sql.Expr
 
@@ -47,6 +51,9 @@ func (s *Schema) compileColumns(d *catalog.Definition) error {
 	if s.Stored == 0 {
 		return fault.New(fault.EmptyListOfColumnsPassed, "A table needs at least one stored column")
 	}
+	if err := s.addDocumentColumn(d); err != nil {
+		return err
+	}
 	for i := range s.Columns {
 		if c := &s.Columns[i]; c.Default != nil {
 			var err error
@@ -70,7 +77,7 @@ func (s *Schema) addColumn(declared catalog.Column) (err error) {
 	if declared.Name == scan.LocatorColumn {
 		return fault.New(fault.IllegalColumn, "The column name %s is reserved", declared.Name)
 	}
-	c := Column{ID: declared.ID, Name: declared.Name, Kind: sql.DefaultKind(declared.DefaultKind), Hidden: declared.Hidden}
+	c := Column{ID: declared.ID, Name: declared.Name, Kind: sql.DefaultKind(declared.DefaultKind), Hidden: declared.Hidden, Dynamic: declared.Dynamic}
 	if c.Type, err = column.ParseType(declared.Type); err == nil && declared.Default != "" {
 		c.Default, err = sql.ParseExpression(declared.Default)
 	}
@@ -107,6 +114,9 @@ func (s *Schema) Readable() []bind.Column {
 			columns = append(columns, s.visible[position])
 		}
 	}
+	if s.Document >= 0 {
+		columns = append(columns, s.visible[s.Document])
+	}
 	for _, virtual := range scan.Virtual {
 		if _, taken := s.positions[virtual.Name]; !taken {
 			columns = append(columns, bind.Column{Name: virtual.Name, Type: virtual.Type, Kind: bind.Hidden})
@@ -120,9 +130,12 @@ func (s *Schema) Inserted(names []string) ([]int, error) {
 	var positions []int
 	if len(names) == 0 {
 		for i, c := range s.Columns[:s.Stored] {
-			if c.Kind != sql.MaterializedColumn && !c.Hidden {
+			if c.Kind != sql.MaterializedColumn && !c.Hidden && (!c.Dynamic || !s.Settings.DynamicColumns) {
 				positions = append(positions, i)
 			}
+		}
+		if s.Settings.DynamicColumns {
+			positions = append(positions, s.Document)
 		}
 	}
 	for _, name := range names {
@@ -133,6 +146,8 @@ func (s *Schema) Inserted(names []string) ([]int, error) {
 		switch kind := s.Columns[position].Kind; {
 		case slices.Contains(positions, position):
 			return nil, fault.New(fault.DuplicateColumn, "Column %s is listed more than once", name)
+		case position == s.Document && !s.Settings.DynamicColumns:
+			return nil, fault.New(fault.IllegalColumn, "Cannot insert into column %s while enable_dynamic_columns is 0", dynamic.DocumentColumn)
 		case kind == sql.AliasColumn:
 			return nil, fault.New(fault.NoSuchColumnInTable, "Cannot insert into column %s, which is an ALIAS", name)
 		case kind == sql.MaterializedColumn:

@@ -8,11 +8,13 @@ import (
 
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/dedup"
+	"github.com/eskerdb/esker/internal/dynamic"
 	"github.com/eskerdb/esker/internal/expr"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
 	"github.com/eskerdb/esker/internal/plan"
 	"github.com/eskerdb/esker/internal/settings"
+	"github.com/eskerdb/esker/internal/sql"
 	"github.com/eskerdb/esker/internal/table/scan"
 )
 
@@ -82,6 +84,7 @@ func Open(ctx context.Context, store *scan.Store, snapshot *catalog.Snapshot, se
 	if err != nil {
 		return nil, err
 	}
+	s.countUse(store, t.ID, node)
 	parts := t.Parts()
 	if r.Parts != nil {
 		if parts, err = PartsByID(t, r.Parts); err != nil {
@@ -124,7 +127,10 @@ func (s *Schema) Describe(name string, session *function.Session) (*scan.Table, 
 		if read := expr.Columns(value); len(read) > 0 && read[len(read)-1] >= s.Stored {
 			value = nil // it needs an EPHEMERAL column, which old rows never had
 		}
-		t.Columns[i] = scan.Column{Name: c.Name, ID: c.ID, Type: c.Type, Default: value}
+		t.Columns[i] = scan.Column{Name: c.Name, ID: c.ID, Type: c.Type, Default: value, Dynamic: c.Dynamic, InDocument: c.isRest() || !c.Hidden && c.Kind != sql.MaterializedColumn}
+	}
+	if s.Document >= 0 {
+		t.Columns = append(t.Columns, scan.Column{Name: dynamic.DocumentColumn, Type: s.Columns[s.Document].Type, IsDocument: true})
 	}
 	return t, nil
 }

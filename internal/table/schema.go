@@ -19,6 +19,7 @@ import (
 
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/dynamic"
 	"github.com/eskerdb/esker/internal/expr"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
@@ -53,6 +54,12 @@ type Schema struct {
 	Constraints []Constraint
 	Settings    Settings
 
+	// Paths is nil, and Document is -1, unless the table has dynamic columns. Document is then the
+	// position of [dynamic.DocumentColumn], which comes after all others and was not declared.
+	Paths      *dynamic.Table
+	Document   int
+	definition *catalog.Definition // a copy, of such a table
+
 	positions map[string]int
 	visible   []bind.Column // Columns, as expressions see them
 	// session binds what must mean the same to every statement.
@@ -69,7 +76,7 @@ type Constraint struct {
 func Compile(d *catalog.Definition) (*Schema, error) {
 	s := &Schema{session: &function.Session{Now: time.Now()}}
 	for _, step := range []func(*catalog.Definition) error{
-		s.compileColumns, s.compileEngine, s.compileSettings, s.compileKeys, s.compileFolding, s.compileIndexes, s.compileConstraints, s.checkTTL,
+		s.compileSettings, s.compileColumns, s.compileEngine, s.compileKeys, s.compilePaths, s.compileFolding, s.compileIndexes, s.compileConstraints, s.checkTTL,
 	} {
 		if err := step(d); err != nil {
 			return nil, err

@@ -40,6 +40,9 @@ func (f *Flow) Run(ctx context.Context, load func() error) error {
 	// The last view is outermost, so it is still running when those before it finish.
 	for i := range f.Views {
 		within := load
+		if sink := f.Sinks[f.Views[i].Source]; sink != nil {
+			sink.Share(f.reads(sink.ID), "a materialized view")
+		}
 		f.reached[f.Views[i].Source] = new(atomic.Bool)
 		load = func() error { return f.run(ctx, &f.Views[i], within) }
 	}
@@ -80,7 +83,11 @@ func (f *Flow) reads(source catalog.TableID) (names []string) {
 // schemaOf describes the batches that come to a table or out of a view.
 func (f *Flow) schemaOf(source catalog.TableID) column.Schema {
 	if sink := f.Sinks[source]; sink != nil {
-		return sink.Schema.Fields(sink.Schema.StoredPositions())
+		positions := sink.Schema.StoredPositions()
+		if sink.Schema.Document >= 0 {
+			positions = append(positions, sink.Schema.Document)
+		}
+		return sink.Schema.Fields(positions)
 	}
 	return f.Views[slices.IndexFunc(f.Views, func(v job.View) bool { return v.ID == source })].Schema
 }

@@ -16,7 +16,10 @@ type sizeKey struct {
 	column catalog.ColumnID
 }
 
-type size struct{ compressed, uncompressed uint64 }
+type size struct {
+	compressed, uncompressed uint64
+	folded                   bool
+}
 
 // sizesOf returns a table's sizes on demand: they are in its parts' footers, which only a worker reads.
 func sizesOf(s *Sources, stored *catalog.Table) func() map[sizeKey]size {
@@ -30,7 +33,7 @@ func sizesOf(s *Sources, stored *catalog.Table) func() map[sizeKey]size {
 			value := func(i int) uint64 { return rows.Columns[i].Uint64(row) }
 			for _, part := range []catalog.PartID{catalog.PartID(value(0)), 0} {
 				key := sizeKey{part, catalog.ColumnID(value(1))}
-				sizes[key] = size{sizes[key].compressed + value(2), sizes[key].uncompressed + value(3)}
+				sizes[key] = size{sizes[key].compressed + value(2), sizes[key].uncompressed + value(3), value(4) != 0}
 			}
 		}
 		return sizes
@@ -81,5 +84,6 @@ func init() {
 		text("type", func(r partColumnRow) string { return r.column.Type }),
 		count("column_bytes_on_disk", compressed), count("column_data_compressed_bytes", compressed),
 		count("column_data_uncompressed_bytes", func(r partColumnRow) uint64 { return r.size().uncompressed }),
+		flag("folded", func(r partColumnRow) bool { return r.size().folded }),
 	)...)
 }

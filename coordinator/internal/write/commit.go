@@ -38,7 +38,7 @@ type staged struct {
 
 // commit returns the commit that holds the parts, or errStale.
 func (w *Writer) commit(ctx context.Context, s *staged) (uint64, error) {
-	if len(s.tokens) == 0 && s.replace == nil && !slices.ContainsFunc(s.writes, func(write *catalog.Write) bool { return len(write.Add) > 0 }) {
+	if len(s.tokens) == 0 && s.replace == nil && !s.changesColumns() && !slices.ContainsFunc(s.writes, func(write *catalog.Write) bool { return len(write.Add) > 0 }) {
 		return s.on.Commit, nil
 	}
 	if s.ticket = newTicket(ctx); s.keyed || s.followed {
@@ -51,14 +51,14 @@ func (w *Writer) commit(ctx context.Context, s *staged) (uint64, error) {
 // commitJoined resolves and commits the upserts that are waiting for a table, together where they can be.
 func (w *Writer) commitJoined(waiting []*staged) {
 	for len(waiting) > 0 {
-		count := slices.IndexFunc(waiting, func(s *staged) bool { return s.alone != nil || s.replace != nil })
+		count := slices.IndexFunc(waiting, func(s *staged) bool { return s.alone != nil || s.replace != nil || s.changesColumns() })
 		if count < 0 {
 			count = len(waiting)
 		}
 		switch first := waiting[0]; {
 		case first.alone != nil:
 			first.answer(first.alone(first.ctx))
-		case first.replace != nil:
+		case first.replace != nil || first.changesColumns(): // each write numbers its new columns from the start
 			w.commitAll(first.ctx, waiting[:1])
 		default:
 			ctx, cancel := w.shared(first.ctx)
@@ -144,7 +144,7 @@ func (s *staged) fits(now *catalog.Snapshot) bool {
 	return now.Cutoff <= s.on.Commit && !slices.ContainsFunc(s.writes, func(write *catalog.Write) bool {
 		before, after := s.on.TableByID(write.Table), now.TableByID(write.Table)
 		return after == nil || after.Name != before.Name || !extends(after.Definition, before.Definition) ||
-			!sameViews(s.on, now, before, after)
+			!hasRoom(after, write) || !sameViews(s.on, now, before, after)
 	})
 }
 
@@ -176,7 +176,7 @@ func (w *Writer) resolve(ctx context.Context, statement Statement, snapshot *cat
 	}
 	first := all[0]
 	if !first.keyed && first.replace == nil {
-		return joined.Writes, nil
+		return joined.Writes, w.addColumnChanges(ctx, snapshot, first, joined.Writes)
 	}
 	j := statement.job(snapshot, first.table.ID)
 	j.Resolve = &job.Resolve{Target: job.Target{Table: first.table.ID, First: tx.First, Defined: tx.Tables}, Staged: joined.Writes, Earlier: earlier}
@@ -193,5 +193,5 @@ func (w *Writer) resolve(ctx context.Context, statement Statement, snapshot *cat
 	if joined.Writes = result.Writes; first.replace != nil {
 		joined.Write(first.replace.Table).Depends.Searched = &catalog.Scope{}
 	}
-	return joined.Writes, nil
+	return joined.Writes, w.addColumnChanges(ctx, snapshot, first, joined.Writes)
 }

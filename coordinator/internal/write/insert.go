@@ -262,6 +262,9 @@ func (w *Writer) complete(ctx context.Context, inserts []*insert, s *staged) {
 		if in := inserts[0]; !in.repeatable {
 			// A body cannot be read twice, and a SELECT need not be run twice. The rows are in the staged parts.
 			in.input, in.body = job.Input{Session: in.input.Session, Parts: s.writes[0].Add}, nil
+			if schema, err := table.Of(s.table); err == nil && schema.Paths != nil {
+				in.input.StagedColumns = table.WithChanges(s.table.Columns, s.writes[0])
+			}
 		}
 		s = w.stage(ctx, w.catalog.Current(), inserts)
 	}

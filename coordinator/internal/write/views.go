@@ -79,9 +79,6 @@ func (s *staged) route(j *job.Insert) error {
 		if err != nil {
 			return err
 		}
-		if schema.Settings.DynamicColumns {
-			return fault.New(fault.NotImplemented, "Cannot insert into %s: dynamic columns are not implemented", t.Name)
-		}
 		s.keyed = s.keyed || schema.IsKeyed()
 		s.followed = s.followed || len(maintain.Downstream(s.on, t.ID)) > 0
 	}

@@ -26,6 +26,8 @@ type Target struct {
 	Name   string
 	Schema *table.Schema
 	Store  *scan.Store
+	// Stored is the table in the job's snapshot, if it is there.
+	Stored *catalog.Table
 	// First is the snapshot that the keys of new objects carry.
 	First   uint64
 	Threads int
@@ -44,6 +46,8 @@ type Contents struct {
 	// has a place for every stored column, and values for those at the positions given. It is called
 	// once for each column, and from several goroutines.
 	Read func(ctx context.Context, positions []int, pieceRows int, yield func(*column.Arena, column.Batch) error) error
+	// Sparse, if set, gives the same values of the loose columns as Read does.
+	Sparse Sparse
 	// KeyIndex writes the key index, for a table that has one.
 	KeyIndex func(ctx context.Context, w io.Writer) (dedup.Summary, error)
 }
@@ -104,7 +108,7 @@ func (w *writer) writeAll(ctx context.Context) error {
 		tasks = append(tasks, w.writeKeyIndex)
 	}
 	for _, p := range passesOf(w.Schema) {
-		tasks = append(tasks, func(ctx context.Context) error { return w.writePass(ctx, p) })
+		tasks = append(tasks, func(ctx context.Context) error { return w.writeColumns(ctx, p) })
 	}
 	threads := min(w.Threads, 1+w.contents.Rows/rowsPerThread)
 	return table.Each(ctx, len(tasks), threads, func(ctx context.Context, i int) error { return tasks[i](ctx) })

@@ -30,6 +30,7 @@ func (t *Target) Fold(ctx context.Context, input Contents) (Contents, error) {
 		return Contents{}, err
 	}
 	output := input
+	output.Sparse = nil
 	output.Folded, output.Read, output.Rows = true, f.read, bytes.Count(f.starts, []byte{1})-1
 	if keep := t.Schema.Folding.Keep; keep != nil {
 		kept := make([]uint8, 0, output.Rows)

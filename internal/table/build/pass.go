@@ -95,8 +95,13 @@ func (w *writer) writePass(ctx context.Context, p pass) error {
 		indexers[i] = &indexer{Builder: index.Builder(granule), name: index.Name, evaluator: expr.NewEvaluator(index.Exprs...), sorts: sorts}
 	}
 	pieceRows := max(column.BatchRows/granule, 1) * granule
+	filled := make([]int, len(encoders))
 	err := w.contents.Read(ctx, p.columns, pieceRows, func(a *column.Arena, batch column.Batch) error {
 		for i, encoder := range encoders {
+			if schema.Columns[p.columns[i]].Loose {
+				filled[i] += batch.Columns[p.columns[i]].CountFilled(a)
+				encoder.SetFilled(filled[i])
+			}
 			if encoder.Add(batch.Columns[p.columns[i]]); encoder.Buffered() < drainBytes {
 				continue
 			}

@@ -25,6 +25,9 @@ type Patch struct {
 	// them, which is [format.Absent] where a row does not.
 	Given []int
 	Marks []*column.Vector
+	// Documents, for a table with dynamic columns, holds what each row does to the loose ones, which
+	// have no values in Rows.
+	Documents *column.Vector
 }
 
 // patcher applies a patch.
@@ -36,10 +39,13 @@ type patcher struct {
 	sets  []bool
 	// order lists the patch's rows by key, and each key's in turn. Those of key k start at starts[k].
 	order, starts []uint32
+	// applied lists the rows that make up the last key chosen, in turn.
+	applied []uint32
 }
 
 // Apply returns one whole row for each key of a patch: what the stored row becomes when the patch's
 // rows are applied to it in turn. Where they all lose to it, it is one of them, which will lose again.
+// With Documents, one more column holds each key's: the stored row's, and then those applied to it.
 func (patch Patch) Apply(ctx context.Context, target *build.Target, session *function.Session, parts []*catalog.Part) (column.Batch, error) {
 	p := &patcher{Target: target, Patch: patch, marks: make([][]uint8, target.Schema.Stored), sets: make([]bool, target.Schema.Stored)}
 	for i, position := range patch.Given {
@@ -142,32 +148,59 @@ func (p *patcher) fetch(ctx context.Context, session *function.Session, parts []
 	if err != nil {
 		return column.Batch{}, err
 	}
-	return scan.Fetch(ctx, p.Store, described, parts, locators, p.Schema.ScanOf(p.Schema.StoredPositions()).Columns)
+	positions := p.Schema.Buffered()
+	for position := range p.Schema.Stored {
+		described.Columns[position].InDocument = p.Schema.Columns[position].Loose
+	}
+	if p.Documents != nil {
+		positions = append(positions, p.Schema.Document)
+	}
+	fetched, err := scan.Fetch(ctx, p.Store, described, parts, locators, p.Schema.ScanOf(positions).Columns)
+	placed := column.Batch{Columns: make([]*column.Vector, len(p.Schema.Columns)), Rows: fetched.Rows}
+	for i, v := range fetched.Columns {
+		placed.Columns[positions[i]] = v
+	}
+	return placed, err
 }
 
 // combine returns a row for each key. Holders gives the key of each stored row.
 func (p *patcher) combine(stored column.Batch, holders []uint32) column.Batch {
-	all := column.NewBatchBuilder(nil, p.Schema.StoredTypes(), p.Rows.Rows+stored.Rows)
-	all.Append(p.Rows)
-	all.Append(stored)
-	rows, keys := all.Batch(), len(p.starts)-1
+	rows, keys, buffered := column.Batch{Columns: make([]*column.Vector, p.Schema.Stored)}, len(p.starts)-1, p.Schema.Buffered()
+	for _, i := range buffered {
+		rows.Columns[i] = column.Concat(nil, p.Schema.Columns[i].Type, p.Rows.Columns[i], stored.Columns[i])
+	}
+	var documents *column.Vector
+	layers := column.NewBuilder(nil, column.String, 0)
+	if p.Documents != nil {
+		documents = column.Concat(nil, column.String, p.Documents, stored.Columns[p.Schema.Document])
+	}
 	held := slices.Repeat([]uint32{dedup.NoRow}, keys)
 	for i, key := range holders {
 		held[key] = uint32(p.Rows.Rows + i)
 	}
 	picks, from := make([][]uint32, len(rows.Columns)), make([]uint32, len(rows.Columns))
-	for i := range picks {
+	for _, i := range buffered {
 		picks[i] = make([]uint32, keys)
 	}
 	for key := range keys {
 		p.choose(from, rows, held[key], p.order[p.starts[key]:p.starts[key+1]])
-		for i, row := range from {
-			picks[i][key] = row
+		for _, i := range buffered {
+			picks[i][key] = from[i]
+		}
+		if documents != nil {
+			text := layers.Buffer()
+			for _, row := range p.applied {
+				text = append(text, documents.Bytes(int(row))...)
+			}
+			layers.EndString(text)
 		}
 	}
 	whole := column.Batch{Columns: make([]*column.Vector, len(picks)), Rows: keys}
-	for i, picked := range picks {
-		whole.Columns[i] = rows.Columns[i].Gather(nil, picked)
+	for _, i := range buffered {
+		whole.Columns[i] = rows.Columns[i].Gather(nil, picks[i])
+	}
+	if documents != nil {
+		whole.Columns = append(whole.Columns, layers.Vector())
 	}
 	return whole
 }
@@ -175,6 +208,7 @@ func (p *patcher) combine(stored column.Batch, holders []uint32) column.Batch {
 // choose sets the row that each column of one key comes from, given its stored row, if any, and the patch's.
 func (p *patcher) choose(from []uint32, rows column.Batch, stored uint32, changes []uint32) {
 	setAll := func(row uint32) {
+		p.applied = append(p.applied[:0], row)
 		for i := range from {
 			from[i] = row
 		}
@@ -198,7 +232,10 @@ func (p *patcher) choose(from []uint32, rows column.Batch, stored uint32, change
 				from[i] = row
 			}
 		}
-		won = true
+		if anew {
+			p.applied = p.applied[:0]
+		}
+		won, p.applied = true, append(p.applied, row)
 	}
 	if !won {
 		setAll(changes[0])

@@ -59,7 +59,7 @@ func Merge(ctx context.Context, target *build.Target, session *function.Session,
 	if len(inputs) > MaxInputs || rows >= part.MaxRows {
 		return nil, fault.New(fault.LogicalError, "Cannot merge %d parts with %d rows into one", len(inputs), rows)
 	}
-	const bytesPerRow = 6 // the source, the row map, and that expanded for the key index
+	const bytesPerRow = 6 // the source, the row map, and that expanded for the key index or for sparse columns
 	held := memory.Holding{Budget: m.Budget}
 	defer held.Release()
 	if err := held.Resize(bytesPerRow * int(rows)); err != nil {
@@ -79,6 +79,13 @@ func (m *merger) write(ctx context.Context, tier catalog.Tier) (*Merged, error) 
 	contents := build.Contents{Rows: len(m.sources), Tier: tier, Read: m.read}
 	if m.Schema.Folding != nil {
 		return m.writeFolded(ctx, contents)
+	}
+	if m.Schema.Paths != nil {
+		sparse, err := m.openSparse(ctx)
+		if err != nil {
+			return nil, err
+		}
+		contents.Sparse = sparse
 	}
 	if m.Schema.IsKeyed() {
 		contents.KeyIndex = func(ctx context.Context, w io.Writer) (dedup.Summary, error) {

@@ -94,11 +94,15 @@ func (p *openPart) column(position int, path []int, filling []int) (partColumn, 
 	var whole partColumn
 	switch {
 	case err != nil:
+	case c.IsDocument:
+		return p.document()
 	case stored == nil:
 		whole, err = p.filled(position, filling)
 	case stored.Type.Plain().Equal(c.Type.Plain()):
 		field := stored.Field(path...)
 		return partColumn{reading(field), []*part.Column{field}, true}, nil
+	case becameText(stored, c):
+		whole = asText(stored, c)
 	default:
 		whole, err = p.converted(stored, c)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/dynamic"
 	"github.com/eskerdb/esker/internal/expr"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
@@ -39,6 +40,10 @@ type Column struct {
 	Type *column.Type
 	// Default, of that type, fills the column where a part lacks it. Nil gives the type's default.
 	Default *expr.Expr
+	// Dynamic marks a column that a JSON path created.
+	Dynamic bool
+	// IsDocument marks the column that is not stored, but rebuilt as JSON from those that are InDocument.
+	IsDocument, InDocument bool
 }
 
 // The virtual columns, which a scan can read of any table that has no column of that name.
@@ -75,6 +80,8 @@ type Store struct {
 	Hot, Cold *storage.Store
 	Bitmaps   *catalog.Bitmaps
 	Readers   *part.Cache
+	// Usage counts the queries of loose columns.
+	Usage dynamic.Usage
 }
 
 // Open returns a part's reader.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/eskerdb/esker/internal/cast"
 	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/dynamic"
 	"github.com/eskerdb/esker/internal/exec"
 	"github.com/eskerdb/esker/internal/expr"
 	"github.com/eskerdb/esker/internal/fault"
@@ -28,6 +29,11 @@ type Input struct {
 	// Masked lists, by their place in the batch, the columns that have a mask of omitted values.
 	// The masks follow in this order.
 	Masked []int
+	// Flattened says that the documents are read through [Feed.Documents] as the batches are made.
+	Flattened bool
+	// Partial marks the input of a partial upsert, and Layered the rows that it makes, each of
+	// which has several documents to read in turn.
+	Partial, Layered bool
 }
 
 // Feed makes one input's rows whole, on all the threads of a plan, and hands them to a sink in order.
@@ -43,6 +49,8 @@ type Feed struct {
 	defaults []filling
 	checks   []table.Constraint
 	threads  []*feedThread
+	// documents is nil unless the table has dynamic columns.
+	documents *documents
 }
 
 // filling gives a column the values that the input does not.
@@ -62,26 +70,54 @@ type feedThread struct {
 
 // NewFeed returns a feed of the sink. Feeds that are in use at once must be driven by one pipeline.
 func (s *Sink) NewFeed(session *function.Session, input Input) (_ *Feed, err error) {
-	f := &Feed{sink: s, input: input, casts: make([]cast.Converter, len(input.Columns)), threads: make([]*feedThread, s.Threads)}
+	f := &Feed{sink: s, threads: make([]*feedThread, s.Threads)}
 	if len(input.Types) != len(input.Columns) {
 		return nil, fault.New(fault.NumberOfColumnsDoesntMatch, "The SELECT gives %d columns, and the INSERT into %s takes %d",
 			len(input.Types), s.Name, len(input.Columns))
 	}
-	newCast := cast.New
-	if nullAsDefault.Get(session.Settings) {
-		newCast = cast.NewForInsert
+	if s.paths != nil {
+		if f.documents, input, err = s.newDocuments(session, input); err != nil {
+			return nil, err
+		}
 	}
+	f.input, f.casts = input, make([]cast.Converter, len(input.Columns))
 	for i, position := range input.Columns {
-		if c := &s.Schema.Columns[position]; !c.Type.Equal(input.Types[i]) {
-			if f.casts[i], err = newCast(input.Types[i], c.Type, session.Settings); err != nil {
-				return nil, fmt.Errorf("column %s: %w", c.Name, err)
-			}
+		if f.casts[i], err = newCast(session, input.Types[i], &s.Schema.Columns[position]); err != nil {
+			return nil, err
 		}
 	}
 	if f.checks, err = s.Schema.Checks(session); err != nil {
 		return nil, err
 	}
 	return f, f.planDefaults(session)
+}
+
+// newCast returns the conversion of an input's values to a column's type, or nil if they have it.
+func newCast(session *function.Session, from *column.Type, c *table.Column) (convert cast.Converter, err error) {
+	switch {
+	case c.Type.Equal(from):
+	case nullAsDefault.Get(session.Settings):
+		convert, err = cast.NewForInsert(from, c.Type, session.Settings)
+	default:
+		convert, err = cast.New(from, c.Type, session.Settings)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("column %s: %w", c.Name, err)
+	}
+	return convert, nil
+}
+
+// converted applies what newCast returned.
+func converted(a *column.Arena, convert cast.Converter, values *column.Vector, to *column.Type) (_ *column.Vector, err error) {
+	if convert != nil {
+		if values.IsCoded() {
+			values = values.Flatten(a) // a dictionary may hold values that no row has, and that do not convert
+		}
+		if values, err = convert(a, values); err != nil {
+			return nil, err
+		}
+	}
+	return values.WithType(to), nil
 }
 
 func (f *Feed) planDefaults(session *function.Session) error {
@@ -91,6 +127,9 @@ func (f *Feed) planDefaults(session *function.Session) error {
 		return err
 	}
 	for _, position := range order {
+		if schema.Columns[position].Loose {
+			continue
+		}
 		c, fill := &schema.Columns[position], filling{position: position, given: slices.Index(f.input.Columns, position), mask: -1}
 		if at := slices.Index(f.input.Masked, fill.given); at >= 0 {
 			fill.mask = len(f.input.Columns) + at
@@ -127,7 +166,12 @@ func (f *Feed) thread(id int) *feedThread {
 // Consume is an [exec.Consumer].
 func (f *Feed) Consume(t *exec.Thread, given column.Batch) error {
 	thread := f.thread(t.ID)
-	rows, err := f.Complete(t, given)
+	var flattener *dynamic.Flattener
+	if f.documents != nil {
+		flattener = f.documents.flattener(t.Arena)
+		defer flattener.Reset()
+	}
+	_, rows, err := f.complete(t, flattener, given)
 	if err != nil {
 		return err
 	}
@@ -137,36 +181,58 @@ func (f *Feed) Consume(t *exec.Thread, given column.Batch) error {
 		extended, err = f.sink.layout.extend(t.Arena, thread.keys, rows)
 	}
 	if err == nil && refusal == nil && f.Also != nil {
-		err = f.Also(t, rows)
+		err = f.Also(t, f.documents.withDocument(t.Arena, flattener, rows))
 	}
-	if err != nil {
-		return err
+	if err != nil || refusal != nil {
+		return f.refuse(t, refusal, err)
 	}
 	if err := t.AwaitTurn(); err != nil {
 		return err
 	}
-	if refusal != nil {
-		return refusal(f.Rows)
+	if flattener != nil {
+		bytes, err := f.sink.collect(flattener, rows.Rows, f.Rows, !f.sink.Discards)
+		if f.Bytes += int64(bytes); err != nil {
+			return err
+		}
 	}
 	f.Rows, f.Bytes = f.Rows+int64(rows.Rows), f.Bytes+int64(rows.Size())
 	return f.sink.add(extended)
 }
 
-// Complete returns the stored columns of a batch of the input.
-func (f *Feed) Complete(t *exec.Thread, given column.Batch) (_ column.Batch, err error) {
+// refuse returns an error, or else words a refusal once the rows before its batch are counted.
+func (f *Feed) refuse(t *exec.Thread, refusal refusal, err error) error {
+	if err == nil {
+		err = t.AwaitTurn()
+	}
+	if err != nil {
+		return err
+	}
+	return refusal(f.Rows)
+}
+
+// complete returns a batch of the input with what its documents add, and its stored columns.
+func (f *Feed) complete(t *exec.Thread, flattener *dynamic.Flattener, given column.Batch) (_, _ column.Batch, err error) {
+	if flattener != nil {
+		var refusal refusal
+		if given, refusal, err = f.documents.read(t.Arena, flattener, given); err != nil || refusal != nil {
+			return given, given, f.refuse(t, refusal, err)
+		}
+	}
+	rows, err := f.storedColumns(t, flattener, given)
+	return given, rows, err
+}
+
+func (f *Feed) storedColumns(t *exec.Thread, flattener *dynamic.Flattener, given column.Batch) (_ column.Batch, err error) {
 	a, thread, schema := t.Arena, f.thread(t.ID), f.sink.Schema
 	rows := column.Batch{Columns: make([]*column.Vector, len(schema.Columns)), Rows: given.Rows}
 	for i, position := range f.input.Columns {
-		values, c := given.Columns[i], &schema.Columns[position]
-		if convert := f.casts[i]; convert != nil {
-			if values.IsCoded() {
-				values = values.Flatten(a) // a dictionary may hold values that no row has, and that do not convert
-			}
-			if values, err = convert(a, values); err != nil {
-				return rows, fmt.Errorf("column %s: %w", c.Name, err)
-			}
+		c := &schema.Columns[position]
+		if rows.Columns[position], err = converted(a, f.casts[i], given.Columns[i], c.Type); err != nil {
+			return rows, fmt.Errorf("column %s: %w", c.Name, err)
 		}
-		rows.Columns[position] = values.WithType(c.Type)
+	}
+	if flattener != nil {
+		f.documents.loosen(a, flattener, rows)
 	}
 	for i, fill := range f.defaults {
 		if rows.Columns[fill.position], err = fill.run(a, thread.defaults[i], given, rows); err != nil {

@@ -21,10 +21,17 @@ type layout struct {
 	computed int
 	// versionFrom is the version's stored column.
 	versionFrom int
+	// loose lists the stored columns that are buffered apart.
+	loose []int
 }
 
 func newLayout(schema *table.Schema) *layout {
 	l := &layout{types: schema.StoredTypes(), key: -1, version: -1}
+	for position := range schema.Stored {
+		if schema.Columns[position].Loose {
+			l.types[position], l.loose = placeholder, append(l.loose, position)
+		}
+	}
 	l.partition, l.sort = l.place(schema.PartitionKey), l.place(schema.SortKey)
 	l.computed, l.keys = len(l.keys), append(l.keys, schema.UniqueKey...)
 	if schema.IsKeyed() {
@@ -58,6 +65,10 @@ func (l *layout) extend(a *column.Arena, evaluator *expr.Evaluator, rows column.
 		return rows, fmt.Errorf("the table's keys: %w", err)
 	}
 	columns := slices.Concat(rows.Columns, values[:l.computed])
+	empty := column.FromFields(placeholder, rows.Rows, nil)
+	for _, position := range l.loose {
+		columns[position] = empty
+	}
 	if l.key >= 0 {
 		columns = append(columns, table.EncodeKey(a, l.keys[l.computed:], values[l.computed:], rows.Rows))
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/dynamic"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/memory"
 	"github.com/eskerdb/esker/internal/settings"
@@ -48,6 +49,7 @@ type Sink struct {
 	stop    context.CancelFunc
 	layout  *layout
 	bitmaps *catalog.BitmapWriter
+	paths   *paths // nil unless the table has dynamic columns
 
 	maxRows, maxBytes, maxPartitions int
 	folds                            bool
@@ -67,6 +69,9 @@ type block struct {
 	rows  *column.BatchBuilder
 	arena column.Arena
 	held  memory.Holding
+	loose dynamic.Block
+	// target is the table with the columns that the rows need, once they are being written.
+	target *build.Target
 }
 
 // blocks keeps the memory of large inserts for the next.
@@ -83,6 +88,9 @@ func NewSink(ctx context.Context, target *build.Target, values settings.Values) 
 		folds: target.Schema.Folding != nil && optimizeOnInsert.Get(values),
 	}
 	s.ctx, s.stop = context.WithCancel(ctx)
+	if s.Schema.Paths != nil {
+		s.paths = s.newPaths()
+	}
 	return s
 }
 
@@ -99,16 +107,21 @@ func (s *Sink) newBlock(rows int) *block {
 	return &block{types: s.layout.types, rows: column.NewBatchBuilder(nil, s.layout.types, rows), held: memory.Holding{Budget: s.Budget}}
 }
 
+// open returns the block being filled, which is about to get that many rows.
+func (s *Sink) open(rows int) *block {
+	if s.filling == nil {
+		s.filling = s.newBlock(rows)
+	}
+	return s.filling
+}
+
 func (s *Sink) add(batch column.Batch) error {
 	if s.Discards {
 		return nil
 	}
-	if s.filling == nil {
-		s.filling = s.newBlock(batch.Rows)
-	}
-	rows := s.filling.rows
+	rows := s.open(batch.Rows).rows
 	rows.Append(batch)
-	size := rows.Batch().Size()
+	size := rows.Batch().Size() + s.filling.loose.Size()
 	if err := s.filling.held.Resize(overhead * size); err != nil {
 		return err
 	}
@@ -124,12 +137,20 @@ func (s *Sink) Attempt(feed func() error) error {
 	if s.kept = 0; s.filling != nil {
 		s.kept = s.filling.rows.Rows
 	}
+	undo := func() {}
+	if s.paths != nil {
+		undo = s.paths.Mark()
+	}
 	err := feed()
+	if err != nil {
+		undo()
+	}
 	if err != nil && s.filling != nil {
 		for _, builder := range s.filling.rows.Columns {
 			builder.Truncate(s.kept)
 		}
 		s.filling.rows.Rows = s.kept
+		s.filling.loose.Truncate(s.kept)
 	}
 	return err
 }
@@ -139,6 +160,9 @@ func (s *Sink) Flush() error {
 	s.writing.Wait()
 	full := s.filling
 	if s.err != nil || full == nil || full.rows.Rows == 0 {
+		return s.err
+	}
+	if full.target, s.err = s.currentTarget(); s.err != nil {
 		return s.err
 	}
 	s.filling, s.spare = s.spare, full
@@ -154,6 +178,8 @@ func (s *Sink) Flush() error {
 
 func (b *block) reset() {
 	b.rows.Reset()
+	b.loose.Reset()
+	b.target = nil
 	b.arena.Rewind(column.Mark{})
 	b.held.Release()
 }
@@ -165,7 +191,9 @@ func (s *Sink) Finish() ([]*catalog.Write, error) {
 	if err = cmp.Or(err, s.err); err != nil {
 		return nil, err
 	}
-	return []*catalog.Write{{Table: s.ID, Add: s.parts}}, s.bitmaps.Flush(s.ctx)
+	write := s.proposal()
+	write.Add = s.parts
+	return []*catalog.Write{write}, s.bitmaps.Flush(s.ctx)
 }
 
 // Close stops any writing and frees the sink's memory.

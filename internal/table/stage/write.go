@@ -25,6 +25,8 @@ type share struct {
 	rows []uint32 // in the order that the part will have them
 	// keys holds the keys of the rows that win, by their numbers in the block.
 	keys *dedup.Sorted
+	// first counts the rows of the shares before it.
+	first int
 }
 
 // write makes a part of each partition's rows in a block.
@@ -39,9 +41,9 @@ func (s *Sink) write(b *block) ([]catalog.Part, error) {
 		return nil, err
 	}
 	shares = slices.DeleteFunc(shares, func(sh *share) bool { return len(sh.rows) == 0 })
-	parts := make([]catalog.Part, len(shares))
+	parts, loose := make([]catalog.Part, len(shares)), arrangeLoose(b, shares)
 	err = table.Each(s.ctx, len(shares), partsAtOnce, func(ctx context.Context, i int) (err error) {
-		parts[i], err = s.writeShare(ctx, rows, shares[i], placed)
+		parts[i], err = s.writeShare(ctx, rows, loose, shares[i], placed)
 		return err
 	})
 	return slices.DeleteFunc(parts, func(p catalog.Part) bool { return p.Rows == 0 }), err
@@ -153,23 +155,28 @@ func (sh *share) keepWinners(placed []uint32) {
 	}
 }
 
-func (s *Sink) writeShare(ctx context.Context, rows column.Batch, sh *share, placed []uint32) (catalog.Part, error) {
-	contents := build.Contents{Rows: len(sh.rows)}
+func (s *Sink) writeShare(ctx context.Context, rows column.Batch, loose *arranged, sh *share, placed []uint32) (catalog.Part, error) {
+	target := loose.target
+	contents := build.Contents{Rows: len(sh.rows), Sparse: sparseShare{loose, sh}}
 	inOrder := slices.IsSorted(sh.rows) && int(sh.rows[len(sh.rows)-1]-sh.rows[0]) == len(sh.rows)-1
 	contents.Read = func(_ context.Context, positions []int, pieceRows int, yield func(*column.Arena, column.Batch) error) error {
 		a := new(column.Arena)
 		defer a.Free()
-		piece := column.Batch{Columns: make([]*column.Vector, s.Schema.Stored)}
+		piece := column.Batch{Columns: make([]*column.Vector, target.Schema.Stored)}
+		place := sh.first
 		for picked := range slices.Chunk(sh.rows, pieceRows) {
 			a.Rewind(column.Mark{})
 			piece.Rows = len(picked)
 			for _, position := range positions {
-				if values := rows.Columns[position]; inOrder {
+				if target.Schema.Columns[position].Loose {
+					piece.Columns[position] = loose.gather(a, position, place, picked)
+				} else if values := rows.Columns[position]; inOrder {
 					piece.Columns[position] = values.Slice(int(picked[0]), int(picked[0])+len(picked))
 				} else {
 					piece.Columns[position] = values.Gather(a, picked)
 				}
 			}
+			place += len(picked)
 			if err := yield(a, piece); err != nil {
 				return err
 			}
@@ -181,11 +188,11 @@ func (s *Sink) writeShare(ctx context.Context, rows column.Batch, sh *share, pla
 	}
 	if s.folds {
 		var err error
-		if contents, err = s.Fold(ctx, contents); err != nil || contents.Rows == 0 {
+		if contents, err = target.Fold(ctx, contents); err != nil || contents.Rows == 0 {
 			return catalog.Part{}, err
 		}
 	}
-	p, err := s.Write(ctx, contents)
+	p, err := target.Write(ctx, contents)
 	partition := rows.Pick(s.layout.partition).Columns
 	p.Partition, p.PartitionValue = table.PartitionID(partition, int(sh.rows[0])), scan.PartitionValue(partition, int(sh.rows[0]))
 	if flag := s.Schema.IsDeleted; flag != nil && s.Schema.Engine == table.Unique {

@@ -57,3 +57,14 @@ func count(ctx context.Context, kind requestKind, requests, bytes int) {
 		}
 	}
 }
+
+// AddUsage counts, in the context's meter, requests that another process made for it.
+func AddUsage(ctx context.Context, usage Usage) {
+	if m, ok := ctx.Value(meterKey{}).(*Meter); ok {
+		for kind, requests := range [...]int64{usage.Reads, usage.Writes, usage.Lists, usage.Deletes} {
+			m.requests[kind].Add(requests)
+		}
+		m.bytes[readRequest].Add(usage.BytesRead)
+		m.bytes[writeRequest].Add(usage.BytesWritten)
+	}
+}

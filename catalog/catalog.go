@@ -63,6 +63,7 @@ type Catalog struct {
 
 	head          atomic.Pointer[Snapshot]
 	checkpointing atomic.Bool
+	answered      [StartAgain + 1]atomic.Int64
 
 	mu     sync.Mutex
 	closed bool

@@ -39,6 +39,9 @@ func (c *Catalog) Commit(ctx context.Context, tx *Transaction) (Result, error) {
 	return claimant.commit(ctx, tx)
 }
 
+// Answered counts the transactions of this process that have had an outcome.
+func (c *Catalog) Answered(outcome Outcome) int64 { return c.answered[outcome].Load() }
+
 // submit has the transaction validated once.
 func (c *Catalog) submit(ctx context.Context, tx *Transaction) (Result, error) {
 	if c.options.ReadOnly {
@@ -58,6 +61,9 @@ func (c *Catalog) submit(ctx context.Context, tx *Transaction) (Result, error) {
 	}
 	select {
 	case <-r.done:
+		if r.err == nil && r.result.Outcome <= StartAgain {
+			c.answered[r.result.Outcome].Add(1)
+		}
 		return r.result, r.err
 	case <-ctx.Done():
 		if c.withdraw(r) {

@@ -12,8 +12,10 @@ import (
 
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/coordinator/internal/activity"
+	"github.com/eskerdb/esker/coordinator/internal/scatter"
 	"github.com/eskerdb/esker/coordinator/internal/scope"
 	"github.com/eskerdb/esker/coordinator/internal/write"
+	"github.com/eskerdb/esker/internal/bus"
 	"github.com/eskerdb/esker/internal/external"
 	_ "github.com/eskerdb/esker/internal/function/all" // statements call functions by name
 	"github.com/eskerdb/esker/internal/job"
@@ -22,7 +24,8 @@ import (
 // Config is what a coordinator needs.
 type Config struct {
 	Catalog *catalog.Catalog
-	Workers job.Runner
+	// Cluster reaches the workers, and NATS.
+	Cluster *bus.Dispatcher
 	// External reaches the files of table functions, to list them and infer their columns.
 	External external.Access
 	// Password is the default user's.
@@ -34,6 +37,7 @@ type Config struct {
 // Coordinator runs statements, any number at once.
 type Coordinator struct {
 	config       Config
+	workers      job.Runner
 	started      time.Time
 	activity     *activity.Board
 	dictionaries *scope.Dictionaries
@@ -42,10 +46,13 @@ type Coordinator struct {
 
 // New starts a coordinator.
 func New(config Config) *Coordinator {
-	return &Coordinator{
-		config: config, started: time.Now(), dictionaries: new(scope.Dictionaries), writer: write.New(config.Catalog, config.Workers),
+	workers := scatter.New(config.Catalog, config.Cluster)
+	c := &Coordinator{
+		config: config, workers: workers, started: time.Now(), dictionaries: new(scope.Dictionaries), writer: write.New(config.Catalog, workers),
 		activity: activity.NewBoard(cmp.Or(config.MaxConcurrentQueries, 4*runtime.GOMAXPROCS(0))),
 	}
+	c.followMergeSwitches()
+	return c
 }
 
 // Close stops the background work, and waits for it to end.

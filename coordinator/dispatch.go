@@ -30,6 +30,8 @@ func (s *statement) run(parsed sql.Statement) error {
 		return s.use(p)
 	case *sql.KillQuery:
 		return s.kill(p)
+	case *sql.KillJob:
+		return s.killJob(p)
 	case *sql.System:
 		return s.systemCommand(p)
 

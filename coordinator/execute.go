@@ -38,7 +38,7 @@ type statement struct {
 func (c *Coordinator) Execute(ctx context.Context, request *Request, out Output) (_ Outcome, err error) {
 	session := request.Session
 	s := &statement{Coordinator: c, request: request, out: out, Scope: &scope.Scope{
-		Catalog: c.config.Catalog, Workers: c.config.Workers, Dictionaries: c.dictionaries, Progress: request.Progress,
+		Catalog: c.config.Catalog, Workers: c.workers, Dictionaries: c.dictionaries, Progress: request.Progress,
 		External: c.config.External, TemporaryPrefix: session.temporaryPrefix, Parameters: merged(session.parameters, request.Parameters),
 		Session: function.Session{
 			Settings: merged(session.settings, request.Settings), Database: cmp.Or(request.Database, session.database),
@@ -129,5 +129,5 @@ func (s *statement) pinAndRun(ctx context.Context, parsed sql.Statement) (err er
 }
 
 func (s *statement) systemTable(in *scope.Scope, name string) (*bind.Table, error) {
-	return system.Table(&system.Sources{Scope: in, Activity: s.activity, Merges: s.writer.Merges}, name)
+	return system.Table(&system.Sources{Scope: in, Activity: s.activity, Cluster: s.config.Cluster, Merges: s.writer.Merges}, name)
 }

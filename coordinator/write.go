@@ -191,6 +191,5 @@ func (s *statement) pauseMerges(name sql.TableName, stopped bool) error {
 		}
 		id = stored.ID
 	}
-	s.writer.Merges.SetStopped(id, stopped)
-	return nil
+	return s.switchMerges(mergeSwitch{id, stopped})
 }

@@ -110,7 +110,11 @@ func (t *task) runtime() exec.Runtime {
 	threads := int(min(settings.MaxThreads.Get(t.job.Session.Settings), int64(runtime.GOMAXPROCS(0))))
 	return exec.Runtime{
 		Open: t.open, Exchange: t.streams.Exchange, Threads: threads, Budget: t.budget, SpillDir: t.config.SpillDir,
-		BeforeLimit: func(rows int) { t.streams.Progress.Add(job.RowsBeforeLimit, int64(rows)) },
+		BeforeLimit: func(rows int) {
+			if t.job.Query == nil || !t.job.Query.Inner {
+				t.streams.Progress.Add(job.RowsBeforeLimit, int64(rows))
+			}
+		},
 		Generated: func(rows int) {
 			t.streams.Progress.Add(job.RowsRead, int64(rows))
 			t.streams.Progress.Add(job.BytesRead, 8*int64(rows))

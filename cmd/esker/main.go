@@ -32,6 +32,6 @@ func rootCommand() *cobra.Command {
 		SilenceErrors:     true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return flagsFromEnvironment(command.Flags()) },
 	}
-	root.AddCommand(serveCommand())
+	root.AddCommand(serveCommand(), coordinatorCommand(), workerCommand())
 	return root
 }

@@ -12,14 +12,16 @@ import (
 )
 
 func serveCommand() *cobra.Command {
-	config := server.Config{CacheSize: 10 << 30}
+	return roleCommand(server.Both, "serve", "Run a coordinator, a worker and NATS in one process",
+		"  esker serve\n  esker serve --store 's3://bucket/prefix?endpoint=http://127.0.0.1:9000'")
+}
+
+func roleCommand(role server.Role, name, summary, examples string) *cobra.Command {
+	config := server.Config{Role: role, CacheSize: 10 << 30}
 	var passwordFile string
 	command := &cobra.Command{
-		Use:   "serve",
-		Short: "Run a coordinator and a worker in one process",
-		Long:  "Run a coordinator and a worker in one process.\nEach flag can also be a variable: ESKER_STORE for --store, and so on.",
-		Example: "  esker serve\n" +
-			"  esker serve --store 's3://bucket/prefix?endpoint=http://127.0.0.1:9000'",
+		Use: name, Short: summary, Example: examples,
+		Long: summary + ".\nEach flag can also be a variable: ESKER_STORE for --store, and so on.",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			if config.Password, err = readPassword(passwordFile); err != nil {
@@ -31,18 +33,23 @@ func serveCommand() *cobra.Command {
 				return err
 			}
 			defer running.Close()
-			slog.Info("ready", "url", running.URL, "store", config.Store)
+			slog.Info("ready", "name", config.Name, "url", running.URL, "store", config.Store)
 			return running.Wait(command.Context())
 		},
 	}
 	flags := command.Flags()
 	flags.StringVar(&config.Store, "store", "./esker-data", "a directory, or s3://bucket/prefix?endpoint=URL&region=R")
 	flags.StringVar(&config.ColdStore, "cold-store", "", "where the cold tier is, in the same forms (default cold/ in the store)")
-	flags.StringVar(&config.Listen, "listen", "127.0.0.1:8123", "the address for HTTP")
 	flags.StringVar(&config.CacheDir, "cache-dir", defaultCacheDir(), "where parts from S3 are cached; safe to delete")
 	flags.Var((*byteSize)(&config.CacheSize), "cache-size", "the most that the cache holds")
-	flags.StringVar(&config.FilesDir, "files-dir", "./esker-files", "the only folder that file() can reach")
 	flags.Var((*byteSize)(&config.MemoryLimit), "memory-limit", "the memory to stay within (default 80% of the cgroup's or the machine's)")
+	flags.Var(new(logFormat("text")), "log-format", "text or json")
+	if clusterFlags(flags, &config); role == server.Worker {
+		flags.StringVar(&config.Listen, "listen", "", "an address for /ping, /ready and /metrics")
+		return command
+	}
+	flags.StringVar(&config.Listen, "listen", "127.0.0.1:8123", "the address for HTTP")
+	flags.StringVar(&config.FilesDir, "files-dir", "./esker-files", "the only folder that file() can reach")
 	flags.IntVar(&config.MaxConcurrentQueries, "max-concurrent-queries", 0, "how many run at once while more wait (default 4 per core)")
 	flags.StringVar(&passwordFile, "password-file", "", "holds the default user's password; or set ESKER_PASSWORD")
 	return command

@@ -12,6 +12,7 @@
 //	cluster.members    heartbeats
 //	cluster.roll       asks everyone for a heartbeat now
 //	cluster.node.<id>  the frames of all the links of one process
+//	cluster.notices    hints between coordinators
 //	cluster.commits    the number of a new commit
 //	cluster.work       the tickets of the work queue, in JetStream
 //	events.…           what each commit did, for outsiders

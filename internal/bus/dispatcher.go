@@ -47,15 +47,20 @@ type Dispatcher struct {
 	sent, retried, unsendable atomic.Int64
 	mu                        sync.Mutex
 	loads                     map[uint64]int // the jobs with a body that each worker has
+	listeners                 map[string]func([]byte)
 }
 
 // NewDispatcher joins the cluster as a coordinator.
 func NewDispatcher(conn *Conn, config DispatcherConfig) (*Dispatcher, error) {
 	d := &Dispatcher{config: config, spooled: memory.NewBudget(config.Memory, "spools", spoolBytes), loads: map[uint64]int{}}
+	d.listeners = map[string]func([]byte){}
 	d.node = newNode(conn, workerPatience, d.describe, d.takeOffer)
 	d.roster.self, d.roster.members = newMember(config.Identity, d.node.id), map[uint64]*heard{}
 	d.queue = queue{conn: conn, waiting: map[uint64]chan *link{}}
 	if err := conn.subscribe(d.node.life, conn.Subject("cluster", "members"), d.roster.hear); err != nil {
+		return nil, err
+	}
+	if err := conn.subscribe(d.node.life, conn.Subject("cluster", "notices"), d.takeNotice); err != nil {
 		return nil, err
 	}
 	callRoll := func(up bool) {
@@ -83,8 +88,8 @@ func (d *Dispatcher) Close() {
 	d.node.close()
 }
 
-// Local returns the worker in this process.
-func (d *Dispatcher) Local() job.Runner { return d.config.Local }
+// Connection returns the dispatcher's NATS.
+func (d *Dispatcher) Connection() Connection { return d.node.conn }
 
 // IsAlone reports whether no other process would take a job.
 func (d *Dispatcher) IsAlone() bool { return d.roster.workers.Load() == 0 }

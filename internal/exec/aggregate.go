@@ -42,10 +42,16 @@ func (x *executor) runAggregate(n *plan.Aggregate, out Consumer) error {
 		groupings[i] = g
 	}
 	inOrder, evaluators := needsOrder(n), x.evaluators(inputs...)
+	ownShare := shareFilter(n.Share, plan.TypesOf(inputs), keys, args)
 	err := x.run(n.Input, func(t *Thread, batch column.Batch) (err error) {
-		batch.Columns, err = evaluators.get(t).Run(t.Arena, batch)
+		if batch.Columns, err = evaluators.get(t).Run(t.Arena, batch); err != nil {
+			return err
+		}
+		if batch = ownShare(t.Arena, batch); batch.Rows == 0 {
+			return nil
+		}
 		owner := t
-		if inOrder && err == nil {
+		if inOrder {
 			owner, err = x.threads[0], t.AwaitTurn()
 		}
 		for i := 0; i < len(groupings) && err == nil; i++ {

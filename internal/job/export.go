@@ -11,3 +11,6 @@ type Export struct {
 	// Partitioned is set if the rows have one more column, the name of each one's partition.
 	Partitioned bool
 }
+
+// StaysHere implements wire.Pinned. A lost worker could have written any of the files, so the coordinator writes them.
+func (*Export) StaysHere() bool { return true }

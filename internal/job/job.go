@@ -70,7 +70,9 @@ type Result struct {
 type Query struct {
 	// Repeatable promises the same rows in the same order from every run, so that a retry can go on where the last try stopped.
 	Repeatable bool
-	Plan       Plan
+	// Inner says that the plan's LIMIT is not the statement's, so that the rows before it are not counted.
+	Inner bool
+	Plan  Plan
 }
 
 // Plan is a plan as a job carries it.

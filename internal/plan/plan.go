@@ -84,7 +84,12 @@ type Aggregate struct {
 	// The other keys are their type's default, and a last UInt64 column is the set's position.
 	Sets  [][]int
 	Phase Phase
+	Share Share
 }
+
+// Share, unless it is zero, limits an aggregation to one of Count shares of its groups, by a hash
+// of the keys. With no keys it is a share of the values of the first call's arguments.
+type Share struct{ Index, Count int }
 
 // Phase says which step of a divided aggregation a node is.
 type Phase uint8

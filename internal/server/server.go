@@ -29,12 +29,22 @@ type Config struct {
 	MemoryLimit          int64
 	MaxConcurrentQueries int
 	Password             string
+
+	Role Role
+	Name string
+	// NATS has no URL if the server is to be embedded, and NATSListen is then its address, if it has one.
+	NATS       bus.Options
+	NATSListen string
+	// IdleExit, unless zero, ends a worker that has had no job for so long.
+	IdleExit time.Duration
 }
 
 // Server is a running process.
 type Server struct {
 	// URL is where it takes SQL over HTTP.
 	URL string
+	// NATSURL is where the embedded NATS listens, if it does.
+	NATSURL string
 
 	failed  chan error
 	closers []func() // run last first
@@ -48,7 +58,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 			s.Close()
 		}
 	}()
-	listener, err := s.listen(ctx, config.Listen, config.Password)
+	listener, err := s.listenHTTP(ctx, config)
 	if err != nil {
 		return nil, err
 	}
@@ -60,36 +70,52 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	budget := memory.NewBudget(nil, "--memory-limit", config.MemoryLimit/4*3)
 	access := external.Access{FilesDir: config.FilesDir, Keys: store.keys}
 	local := worker.New(worker.Config{Catalog: store.catalog, Hot: store.hot, Cold: store.cold, Memory: budget, External: access})
+	conn, err := s.connect(config, store)
+	if err != nil {
+		return nil, err
+	}
+	if config.Role == Worker {
+		return s, s.work(config, listener, store, conn, local)
+	}
+	dispatcher, err := s.dispatch(config, store, conn, local, budget)
+	if err != nil {
+		return nil, err
+	}
 	c := coordinator.New(coordinator.Config{
-		Catalog: store.catalog, Workers: bus.InProcess(local), Password: config.Password, MaxConcurrentQueries: config.MaxConcurrentQueries,
+		Catalog: store.catalog, Cluster: dispatcher, Password: config.Password, MaxConcurrentQueries: config.MaxConcurrentQueries,
 		External: access,
 	})
 	s.onClose(c.Close)
 
 	routes := http.NewServeMux()
 	routes.Handle("/", httpapi.New(c))
-	routes.HandleFunc("/ping", httpapi.Ping)
+	observe(routes, newMetrics(store, conn).ofCoordinator(c, store.catalog, dispatcher), store.isReachable)
 	s.serveHTTP(listener, routes)
 	return s, nil
 }
 
-func (s *Server) listen(ctx context.Context, address, password string) (net.Listener, error) {
+// listenHTTP returns nil for a worker with no address. A worker takes no SQL, so it needs no password.
+func (s *Server) listenHTTP(ctx context.Context, config Config) (net.Listener, error) {
+	if config.Role == Worker && config.Listen == "" {
+		return nil, nil
+	}
+	return s.listen(ctx, config.Listen, config.Password != "" || config.Role == Worker)
+}
+
+func (s *Server) listen(ctx context.Context, address string, mayBePublic bool) (net.Listener, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("listen on %s: %w", address, err)
 	}
 	s.onClose(func() { _ = listener.Close() }) // serving closes it first, if it came to that
-	if bound, ok := listener.Addr().(*net.TCPAddr); password == "" && (!ok || !bound.IP.IsLoopback()) {
+	if bound, ok := listener.Addr().(*net.TCPAddr); !mayBePublic && (!ok || !bound.IP.IsLoopback()) {
 		return nil, fmt.Errorf("other machines could reach %s: set a password with --password-file or ESKER_PASSWORD, or listen on 127.0.0.1", address)
 	}
 	return listener, nil
 }
 
 func (s *Server) serveHTTP(listener net.Listener, handler http.Handler) {
-	const (
-		longestURL = 1 << 20
-		drainTime  = 20 * time.Second // under the 30 s that supervisors commonly allow
-	)
+	const longestURL = 1 << 20
 	front := &http.Server{
 		Handler: handler, MaxHeaderBytes: 2 * longestURL, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
@@ -111,7 +137,7 @@ func (s *Server) serveHTTP(listener net.Listener, handler http.Handler) {
 
 func (s *Server) onClose(closer func()) { s.closers = append(s.closers, closer) }
 
-// Wait returns when the context ends, or with an error if the server fails first.
+// Wait returns when the context ends or a worker has been idle too long, or with an error if the server fails first.
 func (s *Server) Wait(ctx context.Context) error {
 	select {
 	case <-ctx.Done():

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -16,7 +17,17 @@ import (
 type store struct {
 	catalog   *catalog.Catalog
 	hot, cold *storage.Store
+	cache     *storage.Cache // or nil
 	keys      *storage.Keys
+}
+
+// isReachable keeps the cause to the log, since anyone may ask.
+func (s *store) isReachable(ctx context.Context) error {
+	if _, err := s.catalog.Latest(ctx); err != nil {
+		slog.Warn("the store cannot be read", "error", err)
+		return errors.New("the store cannot be read")
+	}
+	return nil
 }
 
 func (s *Server) openStore(ctx context.Context, config Config) (*store, error) {
@@ -32,7 +43,9 @@ func (s *Server) openStore(ctx context.Context, config Config) (*store, error) {
 	}
 	opened := &store{keys: storage.KeysOf(hot)}
 	var starting errgroup.Group
-	starting.Go(func() error { return storage.Probe(ctx, hot) })
+	if config.Role != Worker { // which commits nothing
+		starting.Go(func() error { return storage.Probe(ctx, hot) })
+	}
 	starting.Go(func() (err error) {
 		opened.catalog, err = catalog.Open(ctx, hot, catalog.Options{})
 		return err
@@ -45,6 +58,7 @@ func (s *Server) openStore(ctx context.Context, config Config) (*store, error) {
 		return nil, fmt.Errorf("store %s: %w", config.Store, err)
 	}
 	cache, id := s.openCache(config), opened.catalog.StoreID()
+	opened.cache = cache
 	opened.hot, opened.cold = storage.NewStore(hot, cache, id), storage.NewStore(cold, cache, id)
 	s.onClose(func() { _, _ = opened.hot.Close(), opened.cold.Close() }) // they only read
 	return opened, nil

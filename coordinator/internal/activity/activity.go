@@ -57,6 +57,7 @@ type Board struct {
 	running map[string]*Process
 	log     []Entry // a ring
 	logged  int
+	failed  int
 }
 
 // NewBoard returns a board that lets that many statements run at once.
@@ -145,7 +146,19 @@ func (b *Board) Record(p *Process, err error) {
 	} else {
 		b.log[b.logged%loggedQueries] = entry
 	}
-	b.logged++
+	if b.logged++; err != nil {
+		b.failed++
+	}
+}
+
+// Counts are of the statements that run or wait, that have ended, and that have ended in an error.
+type Counts struct{ Running, Ended, Failed int }
+
+// Counts returns the numbers now.
+func (b *Board) Counts() Counts {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return Counts{len(b.running), b.logged, b.failed}
 }
 
 // Log returns the latest statements, in the order that they ended.

@@ -66,6 +66,7 @@ func (s *Scheduler) run(ctx context.Context, t *task) (bool, error) {
 				// Carrying deletes is brief, and others may be waiting for it.
 				Background: t.background && outputs[i] == nil,
 			}}
+			j.Queued = j.Merge.Background
 			result, err := s.workers.Run(ctx, j, job.Streams{Progress: &t.progress})
 			if err == nil {
 				outputs[i], tx.Merges[i] = result.Merged, catalog.Merge{Table: t.Table, Inputs: inputs, Outputs: []catalog.Part{result.Merged.Part}}

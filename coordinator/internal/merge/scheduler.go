@@ -163,7 +163,7 @@ func (s *Scheduler) startDue() (waiting bool) {
 		due := state.loads == 0 && now.Sub(state.written) >= quietFor || now.Sub(state.since) >= patience
 		switch {
 		case t == nil || state.holds > 0 || s.isStopped(id):
-		case now.Before(state.restUntil) || !due && t.PartCount() < crowded:
+		case now.Before(state.restUntil) || !due && t.PartCount() < crowded || !s.owns(id):
 			wanted = true
 		default:
 			wanted = s.startIn(snapshot, t, due)
@@ -184,10 +184,11 @@ func (s *Scheduler) startIn(snapshot *catalog.Snapshot, t *catalog.Table, due bo
 	rand.Shuffle(len(partitions), reflect.Swapper(partitions))
 	for _, parts := range partitions {
 		for group := choose(parts, largestRows, s.isBusy); group != nil; group = choose(parts, largestRows, s.isBusy) {
-			if s.background == s.places {
+			places := s.allPlaces()
+			if s.background >= places {
 				group = choose(parts, smallRows, s.isBusy)
 			}
-			if group == nil || s.background > s.places || !due && len(parts) < crowded {
+			if group == nil || s.background > places || !due && len(parts) < crowded {
 				waiting = true
 				break
 			}

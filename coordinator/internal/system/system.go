@@ -10,6 +10,7 @@ import (
 	"github.com/eskerdb/esker/coordinator/internal/activity"
 	"github.com/eskerdb/esker/coordinator/internal/merge"
 	"github.com/eskerdb/esker/coordinator/internal/scope"
+	"github.com/eskerdb/esker/internal/bus"
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/plan/bind"
@@ -19,6 +20,7 @@ import (
 type Sources struct {
 	*scope.Scope
 	Activity *activity.Board
+	Cluster  *bus.Dispatcher
 	Merges   *merge.Scheduler
 }
 

@@ -15,7 +15,8 @@ type mergeSwitch struct {
 	Stopped bool
 }
 
-const mergeSwitches = "merges"
+// The topics of notices between coordinators.
+const mergeSwitches, dictionaryReloads = "merges", "dictionaries"
 
 func (c *Coordinator) switchMerges(to mergeSwitch) error {
 	c.writer.Merges.SetStopped(to.Table, to.Stopped)
@@ -26,7 +27,8 @@ func (c *Coordinator) switchMerges(to mergeSwitch) error {
 	return err
 }
 
-func (c *Coordinator) followMergeSwitches() {
+func (c *Coordinator) followNotices() {
+	c.config.Cluster.OnNotice(dictionaryReloads, func([]byte) { c.dictionaries.Forget() })
 	c.config.Cluster.OnNotice(mergeSwitches, func(notice []byte) {
 		var to mergeSwitch
 		if json.Unmarshal(notice, &to) == nil {

@@ -74,8 +74,10 @@ func (s *statement) kill(p *sql.KillQuery) error {
 func (s *statement) systemCommand(p *sql.System) error {
 	switch p.Command {
 	case sql.ReloadDictionary:
+		s.config.Cluster.Notify(dictionaryReloads, nil)
 		return s.ReloadDictionary(p.Target)
 	case sql.ReloadDictionaries:
+		s.config.Cluster.Notify(dictionaryReloads, nil)
 		s.Dictionaries.Forget()
 		return nil
 	case sql.StopMerges, sql.StartMerges:

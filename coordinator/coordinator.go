@@ -51,7 +51,7 @@ func New(config Config) *Coordinator {
 		config: config, workers: workers, started: time.Now(), dictionaries: new(scope.Dictionaries), writer: write.New(config.Catalog, workers),
 		activity: activity.NewBoard(cmp.Or(config.MaxConcurrentQueries, 4*runtime.GOMAXPROCS(0))),
 	}
-	c.followMergeSwitches()
+	c.followNotices()
 	return c
 }
 

@@ -3,12 +3,15 @@
 package cluster
 
 import (
+	"bytes"
+	"io"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -22,8 +25,17 @@ func TestMain(m *testing.M) { Main(m) }
 // alternating returns a URL that gives each statement to the next coordinator, with some settings.
 func alternating(t *testing.T, settings string, coordinators ...*Node) string {
 	var turn atomic.Int64
+	var settled sync.Map // the databases that had a SYSTEM RELOAD, which reaches the others a moment after its answer
 	proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
-		target, _ := url.Parse(coordinators[int(turn.Add(1))%len(coordinators)].URL)
+		body, _ := io.ReadAll(r.In.Body) // a short one fails its statement
+		r.Out.Body = io.NopCloser(bytes.NewReader(body))
+		next, database := coordinators[int(turn.Add(1))%len(coordinators)], r.In.URL.Query().Get("database")
+		if kept, ok := settled.Load(database); ok {
+			next = kept.(*Node)
+		} else if bytes.HasPrefix(body, []byte("SYSTEM RELOAD")) {
+			settled.Store(database, next)
+		}
+		target, _ := url.Parse(next.URL)
 		r.SetURL(target)
 		r.Out.URL.RawQuery += "&" + settings
 	}})

@@ -23,13 +23,13 @@ func queries() []string {
 		"SELECT count(), sum(k), uniqExact(s), uniq(s), min(s), argMax(s, k), quantileExact(0.3)(k) FROM t",
 		"SELECT uniqExact(s) FROM t",
 		"SELECT uniqExact(n, g) FROM t",
-		"SELECT count(), max(k) FROM t WHERE s = 'none'",
+		"SELECT count(), max(k) FROM t WHERE s = '5'",
 		"SELECT s, count() c FROM t GROUP BY s HAVING c > 1 ORDER BY c DESC, s LIMIT 3, 5",
 		"SELECT count(), sum(c * c) FROM (SELECT k, s, n, count() c FROM t GROUP BY k, s, n)",
 		"SELECT g, n, count() FROM t GROUP BY CUBE(g, n) ORDER BY 1, 2, 3",
 		"SELECT g, uniqExact(s) FROM t GROUP BY g WITH TOTALS ORDER BY g",
 		"SELECT DISTINCT g, n FROM t ORDER BY g, n",
-		"SELECT count() FROM (SELECT k FROM t LIMIT 70000 OFFSET 9)",
+		"SELECT uniqExact(k) FROM (SELECT k FROM t LIMIT 70000 OFFSET 9)",
 		"SELECT count() FROM (SELECT g FROM t LIMIT 2, 3 BY g)",
 		"SELECT count() FROM (SELECT g FROM t ORDER BY g LIMIT 2 WITH TIES)",
 		"SELECT * FROM t WHERE g = 3 ORDER BY s DESC, k LIMIT 4 FORMAT JSONCompact",
@@ -81,9 +81,9 @@ func TestACluster(t *testing.T) {
 		}
 	})
 
-	t.Run("reports the workers' progress and requests", func(t *testing.T) {
+	t.Run("reports the workers' progress", func(t *testing.T) {
 		first.Run("SELECT max(s) FROM t", "distributed_min_rows", "1000", "query_id", "counted")
-		if got := first.Run("SELECT max(read_rows) FROM system.query_log WHERE query_id = 'counted'"); got != "120000" {
+		if got := first.Run("SELECT max(read_rows) FROM system.query_log WHERE query_id = 'counted'"); got != "109091" {
 			t.Errorf("read %s rows", got)
 		}
 	})

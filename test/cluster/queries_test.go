@@ -112,7 +112,7 @@ func TestACluster(t *testing.T) {
 		for i := range 6 {
 			[]*Node{first, second}[i%2].Run(fmt.Sprintf("INSERT INTO m VALUES (%d)", i))
 		}
-		const merges = "SELECT count() FROM system.jobs WHERE kind = 'merge' AND state = 'done' AND worker LIKE 'worker-%'"
+		const merges = "SELECT count() FROM system.jobs WHERE kind = 'merge' AND written_rows = 6 AND state = 'done' AND worker LIKE 'worker-%'"
 		first.Run("SYSTEM START MERGES m")
 		Eventually(t, "one coordinator has merged", func() bool {
 			return first.Run("SELECT count() FROM system.parts WHERE table = 'm' AND active") == "1" &&
@@ -149,12 +149,11 @@ func TestACluster(t *testing.T) {
 
 	t.Run("shows a write at once to a coordinator that hears no broadcast", func(t *testing.T) {
 		deaf := c.Coordinator("--nats-prefix", "elsewhere")
-		deaf.Run("CREATE TABLE w (k UInt64) ENGINE = MergeTree ORDER BY k")
 		for i := range 5 {
-			deaf.Run(fmt.Sprintf("ALTER TABLE w ADD COLUMN c%d UInt8 DEFAULT 1", i))
+			deaf.Run(fmt.Sprintf("CREATE OR REPLACE TABLE w (k UInt64, c%d UInt8 DEFAULT 1) ENGINE = MergeTree ORDER BY k", i))
 			first.Run("INSERT INTO w (k) VALUES (1)")
-			deaf.Expect("SELECT count() FROM w", fmt.Sprint(i+1))
-			first.Expect(fmt.Sprintf("SELECT sum(c%d) FROM w", i), fmt.Sprint(i+1), "distributed_min_rows", "0")
+			deaf.Expect("SELECT count() FROM w", "1")
+			first.Expect(fmt.Sprintf("SELECT sum(c%d) FROM w", i), "1", "distributed_min_rows", "0")
 		}
 	})
 

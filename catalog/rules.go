@@ -203,7 +203,7 @@ func (v validation) schemaChanged() bool {
 		return v.since(t.changed.Name, t.changed.Views, t.changed.Layout) || v.columnChanged(t, w)
 	}) || slices.ContainsFunc(v.tx.Merges, func(m Merge) bool {
 		t := v.now.TableByID(m.Table)
-		return t != nil && (v.since(t.changed.Layout) || v.columnChanged(t, &Write{}))
+		return t != nil && (v.since(t.changed.Layout) || v.columnChanged(t, &Write{}) || m.Folding && v.since(t.changed.ColumnsAdded))
 	})
 }
 

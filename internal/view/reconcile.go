@@ -243,6 +243,11 @@ func (r *reconciler) settleCount(id catalog.TableID) error {
 	switch {
 	case needed && count == nil:
 		next.Columns = append(next.Columns, table.NewCountColumn())
+		// A merge that came first would combine rows that the view has counted one by one.
+		for _, p := range t.Parts() {
+			write := r.tx.Write(id)
+			write.Depends.Rows = append(write.Depends.Rows, catalog.RowSet{Part: p.ID})
+		}
 	case needed && count.Type+count.Default != table.NewCountColumn().Type+table.NewCountColumn().Default || needed && !count.Hidden:
 		return fault.New(fault.IllegalColumn, "The column name %s of table %s is reserved for maintained views", table.CountColumn, t.Name)
 	case !needed && count != nil && count.Hidden:

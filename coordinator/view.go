@@ -37,7 +37,7 @@ func (s *statement) populate(in *scope.Scope, tx *catalog.Transaction, created c
 		request.Columns = append(request.Columns, field.Name)
 	}
 	// An insert is then either among the rows that were read, or planned again with the view.
-	if source, err := in.Written(sql.TableName{Database: d.Source.Name.Database, Name: d.Source.Name.Table}); err == nil {
+	if source := in.Snapshot.Resolve(d.Source); source != nil {
 		tx.Write(source.ID).Depends.AllRows = true
 	}
 	return s.writer.Fill(in.Context, writing(in), tx, request)

@@ -1,20 +1,14 @@
 package job
 
-import (
-	"github.com/eskerdb/esker/catalog"
-	"github.com/eskerdb/esker/internal/column"
-)
+import "github.com/eskerdb/esker/catalog"
 
 // View is an ordinary materialized view that the rows of an [Insert] pass through.
 type View struct {
-	ID   catalog.TableID
-	Name string
-	// Source is the table, or the view, whose new rows it reads.
+	Name           string
 	Source, Target catalog.TableID
-	// Rows gives columns of that Schema, of which the target takes the Kept ones by name.
-	Rows   Plan
-	Schema column.Schema
-	Kept   []int
+	// Rows gives the target's columns at those positions.
+	Rows    Plan
+	Columns []int
 	// Passes says that the target stores nothing, as the view is maintained and only feeds others here.
 	Passes bool
 	// Refusal, if set, makes this no view but a guard: it is the error for any row whose one column is not true.

@@ -28,8 +28,9 @@ type Flow struct {
 	Views []job.View
 	Sinks map[catalog.TableID]*stage.Sink
 
-	// readers holds, for each table or view, what takes the rows that come to it.
+	// readers holds, for each table, what takes the rows that come to it.
 	readers map[catalog.TableID][]exec.Consumer
+	// reached says whether any row has.
 	reached map[catalog.TableID]*atomic.Bool
 }
 
@@ -40,9 +41,7 @@ func (f *Flow) Run(ctx context.Context, load func() error) error {
 	// The last view is outermost, so it is still running when those before it finish.
 	for i := range f.Views {
 		within := load
-		if sink := f.Sinks[f.Views[i].Source]; sink != nil {
-			sink.Share(f.reads(sink.ID), "a materialized view")
-		}
+		f.Sinks[f.Views[i].Source].Share(f.reads(f.Views[i].Source), "a materialized view")
 		f.reached[f.Views[i].Source] = new(atomic.Bool)
 		load = func() error { return f.run(ctx, &f.Views[i], within) }
 	}
@@ -80,16 +79,14 @@ func (f *Flow) reads(source catalog.TableID) (names []string) {
 	return names
 }
 
-// schemaOf describes the batches that come to a table or out of a view.
+// schemaOf describes the batches that come to a table.
 func (f *Flow) schemaOf(source catalog.TableID) column.Schema {
-	if sink := f.Sinks[source]; sink != nil {
-		positions := sink.Schema.StoredPositions()
-		if sink.Schema.Document >= 0 {
-			positions = append(positions, sink.Schema.Document)
-		}
-		return sink.Schema.Fields(positions)
+	schema := f.Sinks[source].Schema
+	positions := schema.StoredPositions()
+	if schema.Document >= 0 {
+		positions = append(positions, schema.Document)
 	}
-	return f.Views[slices.IndexFunc(f.Views, func(v job.View) bool { return v.ID == source })].Schema
+	return schema.Fields(positions)
 }
 
 // run runs a view over the rows that come to its source while load runs.
@@ -163,32 +160,17 @@ func (f *Flow) output(v *job.View) (exec.Consumer, error) {
 			return nil
 		}, nil
 	}
-	sink := f.Sinks[v.Target]
-	var input stage.Input
-	for _, i := range v.Kept {
-		position, err := sink.Schema.Position(v.Schema[i].Name)
-		if err != nil {
-			return nil, err
-		}
-		input.Columns, input.Types = append(input.Columns, position), append(input.Types, v.Schema[i].Type)
-	}
-	feed, err := sink.NewFeed(f.Session, input)
+	feed, err := f.Sinks[v.Target].NewFeed(f.Session, stage.Input{Columns: v.Columns, Types: v.Rows.Root.Types()})
 	if err != nil {
 		return nil, err
 	}
 	feed.Also = f.From(v.Target)
-	onward := f.From(v.ID)
 	return func(t *exec.Thread, rows column.Batch) error {
 		// An aggregate without keys has a row even if the insert brought none.
 		if !f.reached[v.Source].Load() {
 			return nil
 		}
-		if onward != nil {
-			if err := onward(t, rows); err != nil {
-				return err
-			}
-		}
-		return feed.Consume(t, rows.Pick(v.Kept))
+		return feed.Consume(t, rows)
 	}, nil
 }
 

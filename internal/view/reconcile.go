@@ -164,17 +164,17 @@ func (r *reconciler) checkEnds(v *catalog.Table) error {
 func (r *reconciler) checkCycle(v *catalog.Table) error {
 	seen := map[catalog.TableID]bool{}
 	for queue := []*catalog.Table{v}; len(queue) > 0; queue = queue[1:] {
-		for _, t := range []*catalog.Table{queue[0], r.after.Resolve(queue[0].Target)} {
-			if t == nil || seen[t.ID] {
-				continue
-			}
-			seen[t.ID] = true
-			readers := r.after.ViewsFrom(t)
-			if r.tx.Write(t.ID); slices.Contains(readers, v) {
-				return errCycle(t)
-			}
-			queue = append(queue, readers...)
+		t := r.after.Resolve(queue[0].Target)
+		if t == nil || seen[t.ID] {
+			continue
 		}
+		seen[t.ID] = true
+		r.tx.Write(t.ID)
+		readers := r.after.ViewsFrom(t)
+		if slices.Contains(readers, v) {
+			return errCycle(t)
+		}
+		queue = append(queue, readers...)
 	}
 	if source := r.after.Resolve(v.Source); source != nil {
 		r.tx.Write(source.ID)
@@ -261,7 +261,7 @@ func (r *reconciler) settleCount(id catalog.TableID) error {
 // checkOrdinary refuses to take a column from a source while a view reads it.
 func (r *reconciler) checkOrdinary(v *catalog.Table) error {
 	now := r.after.Resolve(v.Source)
-	if now == nil {
+	if now == nil || now.Kind != catalog.KindTable {
 		return nil
 	}
 	was := r.before.TableByID(now.ID)

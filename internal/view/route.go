@@ -23,7 +23,7 @@ func init() { plan.RegisterRelation(&Inserted{}) }
 
 func (r *Inserted) String() string { return "the rows inserted into " + r.Name }
 
-// hop is a view, with the table or view that it reads and the table that it writes.
+// hop is a view, with the tables that it reads and writes.
 type hop struct{ view, source, target *catalog.Table }
 
 // Route is the way that the rows inserted into a table take through views.
@@ -46,7 +46,7 @@ func NewRoute(snapshot *catalog.Snapshot, start *catalog.Table) (*Route, error) 
 	return r, err
 }
 
-// walk adds the hops from a table or view, each after those that it feeds.
+// walk adds the hops from a table, each after those that it feeds.
 func (r *Route) walk(source *catalog.Table, path []catalog.TableID, done map[catalog.TableID]bool) error {
 	if slices.Contains(path, source.ID) {
 		return errCycle(source)
@@ -61,10 +61,8 @@ func (r *Route) walk(source *catalog.Table, path []catalog.TableID, done map[cat
 			err = requireWritable(r.snapshot, target)
 		}
 		before := len(r.hops)
-		for _, next := range []*catalog.Table{target, v} {
-			if err == nil {
-				err = r.walk(next, path, done)
-			}
+		if err == nil {
+			err = r.walk(target, path, done)
 		}
 		if err != nil {
 			return err
@@ -115,15 +113,16 @@ func step(h hop, bound *plan.Query) (job.View, error) {
 		return job.View{}, err
 	}
 	v := job.View{
-		ID: h.view.ID, Name: h.view.Name.String(), Source: h.source.ID, Target: h.target.ID, Passes: h.view.Maintained,
-		Rows: job.Plan{Root: bound.Root}, Schema: bound.Schema,
+		Name: h.view.Name.String(), Source: h.source.ID, Target: h.target.ID, Passes: h.view.Maintained,
 	}
+	kept := &plan.Project{Input: bound.Root}
 	for i, field := range bound.Schema {
 		// A column that the target has lost since is left out.
-		if _, err := schema.Inserted([]string{field.Name}); err == nil && bound.Schema.Index(field.Name) == i {
-			v.Kept = append(v.Kept, i)
+		if positions, err := schema.Inserted([]string{field.Name}); err == nil && bound.Schema.Index(field.Name) == i {
+			v.Columns, kept.Exprs = append(v.Columns, positions[0]), append(kept.Exprs, expr.Column(i, field.Type))
 		}
 	}
+	v.Rows.Root = kept
 	return v, nil
 }
 
@@ -134,11 +133,11 @@ func Plan(binder *bind.Binder, definition *catalog.Definition, database string, 
 		return nil, err
 	}
 	if source != nil {
-		columns, err := insertedColumns(source)
+		schema, err := table.Of(source)
 		if err != nil {
 			return nil, err
 		}
-		binder.Substitutes = map[sql.TableName]*bind.Table{SourceOf(query): {Columns: columns, Relation: &Inserted{Name: source.Name.String()}}}
+		binder.Substitutes = map[sql.TableName]*bind.Table{SourceOf(query): {Columns: schema.Declarations(), Relation: &Inserted{Name: source.Name.String()}}}
 	}
 	binder.Session.Database, binder.Environment = database, beforeRows{binder.Environment}
 	bound, err := binder.AsWritten(query)
@@ -146,24 +145,6 @@ func Plan(binder *bind.Binder, definition *catalog.Definition, database string, 
 		bound.Root = optimize.Plan(binder.Session, bound.Root)
 	}
 	return bound, err
-}
-
-func insertedColumns(source *catalog.Table) (columns []bind.Column, _ error) {
-	if source.Kind == catalog.KindTable {
-		schema, err := table.Of(source)
-		if err != nil {
-			return nil, err
-		}
-		return schema.Declarations(), nil
-	}
-	for _, c := range source.Columns {
-		t, err := column.ParseType(c.Type)
-		if err != nil {
-			return nil, err
-		}
-		columns = append(columns, bind.Column{Name: c.Name, Type: t})
-	}
-	return columns, nil
 }
 
 // beforeRows is the environment in which a view is bound, before any of its rows have come.
@@ -206,10 +187,11 @@ func (r *Route) Confine(replaced *catalog.Table, where func([]bind.Column) (*exp
 				"convert it with ALTER VIEW %[2]s SET MAINTAINED, or drop it", replaced.Name, h.view.Name)
 		}
 	}
-	columns, err := insertedColumns(replaced)
+	schema, err := table.Of(replaced)
 	if err != nil {
 		return job.View{}, err
 	}
+	columns := schema.Declarations()
 	condition, err := where(columns)
 	if err != nil {
 		return job.View{}, err

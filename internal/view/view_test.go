@@ -17,22 +17,22 @@ func TestWhatCannotBeMaintainedIsRefused(t *testing.T) {
 	n, _ := pair(t)
 	n.run(sales + ";\nCREATE TABLE nothing AS t ENGINE = Null;\nCREATE TABLE folded AS t ENGINE = SummingMergeTree ORDER BY shop")
 	for query, words := range map[string]string{
-		"SELECT shop, sum(x) AS x FROM t JOIN totals USING shop GROUP BY shop":        "JOIN",
-		"SELECT shop, sum(x) AS x FROM (SELECT * FROM t) GROUP BY shop":               "subquery",
-		"SELECT shop, sum(x) AS x FROM t WHERE x IN (SELECT 1) GROUP BY shop":         "subquery",
-		"SELECT shop, sum(x) OVER () AS x FROM t":                                     "window",
-		"SELECT shop, sum(x) AS x FROM t GROUP BY shop LIMIT 1":                       "LIMIT",
-		"SELECT shop, sum(x) AS x FROM t GROUP BY shop HAVING x > 0":                  "HAVING",
-		"SELECT shop, sum(x) AS x FROM t GROUP BY shop WITH ROLLUP":                   "ROLLUP",
-		"SELECT DISTINCT shop FROM t":                                                 "DISTINCT",
-		"SELECT shop FROM t UNION ALL SELECT shop FROM t":                             "UNION",
-		"SELECT shop, sum(x) AS x FROM t WHERE d < today() GROUP BY shop":             "now()",
-		"SELECT shop, sum(x) AS x FROM t WHERE now() > '2000-01-01' GROUP BY shop":    "now()",
-		"SELECT shop, sum(rand()) AS x FROM t GROUP BY shop":                          "rand()",
-		"SELECT shop, sum(x) AS x FROM nothing GROUP BY shop":                         "Null",
-		"SELECT shop, sum(x) AS x FROM t GROUP BY shop, d":                            "ORDER BY",
-		"SELECT shop, x FROM t":                                                       "GROUP BY",
-		"SELECT shop, count() AS x FROM folded GROUP BY shop":                         "merges combine",
+		"SELECT shop, sum(x) AS x FROM t JOIN totals USING shop GROUP BY shop":         "JOIN",
+		"SELECT shop, sum(x) AS x FROM (SELECT * FROM t) GROUP BY shop":                "subquery",
+		"SELECT shop, sum(x) AS x FROM t WHERE x IN (SELECT 1) GROUP BY shop":          "subquery",
+		"SELECT shop, sum(x) OVER () AS x FROM t":                                      "window",
+		"SELECT shop, sum(x) AS x FROM t GROUP BY shop LIMIT 1":                        "LIMIT",
+		"SELECT shop, sum(x) AS x FROM t GROUP BY shop HAVING x > 0":                   "HAVING",
+		"SELECT shop, sum(x) AS x FROM t GROUP BY shop WITH ROLLUP":                    "ROLLUP",
+		"SELECT DISTINCT shop FROM t":                                                  "DISTINCT",
+		"SELECT shop FROM t UNION ALL SELECT shop FROM t":                              "UNION",
+		"SELECT shop, sum(x) AS x FROM t WHERE d < today() GROUP BY shop":              "now()",
+		"SELECT shop, sum(x) AS x FROM t WHERE now() > '2000-01-01' GROUP BY shop":     "now()",
+		"SELECT shop, sum(rand()) AS x FROM t GROUP BY shop":                           "rand()",
+		"SELECT shop, sum(x) AS x FROM nothing GROUP BY shop":                          "Null",
+		"SELECT shop, sum(x) AS x FROM t GROUP BY shop, d":                             "ORDER BY",
+		"SELECT shop, x FROM t":                                                        "GROUP BY",
+		"SELECT shop, count() AS x FROM folded GROUP BY shop":                          "merges combine",
 		"SELECT shop, sum(folded.x) AS x FROM folded WHERE folded.x > 0 GROUP BY shop": "merges combine",
 	} {
 		n.refuse("CREATE MATERIALIZED VIEW v TO totals MAINTAINED AS "+query, fault.QueryIsNotSupportedInMaterializedView, words)
@@ -94,11 +94,12 @@ func TestAnOrdinaryViewIsBoundToNames(t *testing.T) {
 	n.run("CREATE TABLE keyed AS t ENGINE = MergeTree ORDER BY d UNIQUE KEY shop")
 	n.refuse("EXCHANGE TABLES t AND keyed", fault.HaveDependentObjects, "UNIQUE KEY")
 	n.refuse("CREATE MATERIALIZED VIEW back TO t AS SELECT shop FROM totals", fault.InfiniteLoop, "back to it")
-	n.run("CREATE MATERIALIZED VIEW back TO old AS SELECT shop FROM totals")
-	n.refuse("EXCHANGE TABLES t AND old", fault.InfiniteLoop, "back to it")
 	n.run("DROP TABLE totals")
 	n.refuse("INSERT INTO t VALUES (0, 'lost', 1)", fault.UnknownTable, "default.v")
 	n.expect("SELECT count() FROM t", "1")
+	n.run("CREATE TABLE spare AS t;\nCREATE MATERIALIZED VIEW back TO t AS SELECT shop FROM spare;\nRENAME TABLE spare TO totals")
+	n.run("ALTER TABLE back MODIFY QUERY SELECT shop FROM old")
+	n.refuse("ALTER TABLE back MODIFY QUERY SELECT shop FROM totals", fault.InfiniteLoop, "back to it")
 }
 
 func TestAViewsOwnTableGoesWithIt(t *testing.T) {

@@ -48,8 +48,8 @@ func setQuery(s *scope.Scope, name catalog.Name, d *catalog.Definition, query sq
 		d.Source.Name = s.Qualify(view.SourceOf(query))
 		source = s.Snapshot.Table(d.Source.Name)
 	}
-	if source != nil && source.Kind != catalog.KindTable && source.Kind != catalog.KindMaterializedView {
-		source = nil
+	if source != nil && source.Kind != catalog.KindTable {
+		source = nil // no insert comes to it
 	}
 	if d.Maintained = d.Maintained || source != nil && source.UniqueKey != ""; d.Maintained {
 		if query, source, err = bindToSource(s, d, query); err != nil {

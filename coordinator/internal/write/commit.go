@@ -144,16 +144,11 @@ func (s *staged) fits(now *catalog.Snapshot) bool {
 	return now.Cutoff <= s.on.Commit && !slices.ContainsFunc(s.writes, func(write *catalog.Write) bool {
 		before, after := s.on.TableByID(write.Table), now.TableByID(write.Table)
 		return after == nil || after.Name != before.Name || !extends(after.Definition, before.Definition) ||
-			!hasRoom(after, write) || !sameViews(s.on, now, before, after)
+			!hasRoom(after, write) || !slices.EqualFunc(s.on.ViewsFrom(before), now.ViewsFrom(after), sameView)
 	})
 }
 
-// sameViews reports whether the same views read a table in two snapshots, and the same again read those views.
-func sameViews(was, now *catalog.Snapshot, before, after *catalog.Table) bool {
-	return slices.EqualFunc(was.ViewsFrom(before), now.ViewsFrom(after), func(a, b *catalog.Table) bool {
-		return a.ID == b.ID && a.Version == b.Version && sameViews(was, now, a, b)
-	})
-}
+func sameView(a, b *catalog.Table) bool { return a.ID == b.ID && a.Version == b.Version }
 
 // extends reports whether a definition differs from an earlier one only by columns added at its end.
 func extends(after, before *catalog.Definition) bool {

@@ -56,6 +56,8 @@ type Part struct {
 	// Folded says that no two rows share a sort key, in a table whose merges combine such rows.
 	Folded bool `cbor:"30,keyasint,omitempty"`
 
+	Projections []PartProjection `cbor:"31,keyasint,omitempty"`
+
 	// Mask says which rows are deleted or tombstones. A [BitmapWriter] fills it.
 	Mask Mask `cbor:"15,keyasint,omitzero"`
 
@@ -139,8 +141,9 @@ type KeyRange struct {
 // Overlaps reports whether a key could be in both ranges.
 func (r KeyRange) Overlaps(other KeyRange) bool { return !r.endsBefore(other) && !other.endsBefore(r) }
 
+// endsBefore allows for a sort key that has been extended since the range was recorded.
 func (r KeyRange) endsBefore(other KeyRange) bool {
-	return len(r.Max) > 0 && bytes.Compare(r.Max, other.Min) < 0
+	return bytes.Compare(r.Max, other.Min) < 0 && !bytes.HasPrefix(other.Min, r.Max)
 }
 
 // Mask holds a part's deleted rows and tombstones. [Bitmaps] turns it into bitmaps.

@@ -14,6 +14,7 @@ import (
 	"github.com/eskerdb/esker/coordinator/internal/activity"
 	"github.com/eskerdb/esker/coordinator/internal/scatter"
 	"github.com/eskerdb/esker/coordinator/internal/scope"
+	"github.com/eskerdb/esker/coordinator/internal/system"
 	"github.com/eskerdb/esker/coordinator/internal/write"
 	"github.com/eskerdb/esker/internal/bus"
 	"github.com/eskerdb/esker/internal/external"
@@ -41,6 +42,7 @@ type Coordinator struct {
 	started      time.Time
 	activity     *activity.Board
 	dictionaries *scope.Dictionaries
+	commits      system.Commits
 	writer       *write.Writer
 }
 

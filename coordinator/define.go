@@ -35,11 +35,14 @@ func (s *statement) createTable(p *sql.CreateTable) error {
 		session.temporaryPrefix = rand.Text() + "-"
 		s.TemporaryPrefix = session.temporaryPrefix
 	}
+	if p.Clone {
+		return s.clone(p)
+	}
 	return s.define(func(in *scope.Scope, tx *catalog.Transaction) error {
 		if err := ddl.CreateTable(p)(in, tx); err != nil || p.Query == nil || p.Empty || ddl.IsEmpty(tx) {
 			return err
 		}
-		rows, err := in.Binder().Query(p.Query)
+		rows, err := in.Plan(p.Query)
 		if err != nil {
 			return err
 		}
@@ -72,7 +75,7 @@ func (s *statement) alter(p *sql.Alter) error {
 		}
 		var err error
 		if count > 0 {
-			err = s.define(ddl.Alter(p.Table, commands[:count]))
+			err = s.redefine(p.Table, commands[:count])
 		} else if count, err = 1, s.alterRows(p.Table, commands[0]); err == nil {
 			s.Snapshot = s.Catalog.Current()
 		}

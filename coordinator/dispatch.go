@@ -49,6 +49,8 @@ func (s *statement) run(parsed sql.Statement) error {
 		return s.define(ddl.Drop(p))
 	case *sql.Undrop:
 		return s.define(ddl.Undrop(p))
+	case *sql.Restore:
+		return s.restore(p)
 	case *sql.Rename:
 		return s.define(ddl.Rename(p))
 	case *sql.Alter:

@@ -114,6 +114,9 @@ func (s *statement) pinAndRun(ctx context.Context, parsed sql.Statement) (err er
 		return err
 	}
 	s.Context, s.System = ctx, s.systemTable
+	if err := s.travel(parsed); err != nil {
+		return err
+	}
 	if s.request.Database != "" {
 		if err := s.RequireDatabase(s.request.Database); err != nil {
 			return err
@@ -129,5 +132,5 @@ func (s *statement) pinAndRun(ctx context.Context, parsed sql.Statement) (err er
 }
 
 func (s *statement) systemTable(in *scope.Scope, name string) (*bind.Table, error) {
-	return system.Table(&system.Sources{Scope: in, Activity: s.activity, Cluster: s.config.Cluster, Merges: s.writer.Merges}, name)
+	return system.Table(&system.Sources{Scope: in, Activity: s.activity, Cluster: s.config.Cluster, Merges: s.writer.Merges, Commits: &s.commits}, name)
 }

@@ -58,7 +58,7 @@ func (s *statement) planOf(explained sql.Statement) (plan.Node, error) {
 	if query == nil {
 		return nil, fault.New(fault.IncorrectQuery, "Only a SELECT, or an INSERT of one, has a plan to explain")
 	}
-	bound, err := s.Binder().Query(query)
+	bound, err := s.Plan(query)
 	if err != nil {
 		return nil, err
 	}

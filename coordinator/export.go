@@ -33,7 +33,7 @@ func (s *statement) selectInto(stored *catalog.Table, names []string, p *sql.Ins
 		}
 		s.Insertion.Columns = schema.Fields(positions)
 	}
-	return s.Binder().Query(p.Query)
+	return s.Plan(p.Query)
 }
 
 // selectsWholeFunction reports whether a query is SELECT * FROM f(…), naming no column and no other table.
@@ -86,7 +86,7 @@ func (s *statement) exportedRows(p *sql.Insert, source *external.Source) (plan.N
 	}
 	var root plan.Node = plan.ScanAll(&external.Input{Format: p.DataFormat, Schema: given, Parameters: s.Parameters}, given)
 	if s.Insertion.Format = p.DataFormat; p.Query != nil {
-		rows, err := s.Binder().Query(p.Query)
+		rows, err := s.Plan(p.Query)
 		if err != nil {
 			return nil, err
 		}

@@ -21,7 +21,7 @@ var errResultFull = errors.New("the result has reached its limit")
 
 // query runs a SELECT, and sends its rows to the output.
 func (s *statement) query(q sql.Query) error {
-	bound, err := s.Binder().Query(q)
+	bound, err := s.Plan(q)
 	if err != nil {
 		return err
 	}

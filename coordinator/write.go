@@ -128,17 +128,6 @@ func (s *statement) truncate(p *sql.Truncate) error {
 	return s.committed(s.writer.Truncate(s.Context, writing(s.Scope), stored.ID))
 }
 
-func (s *statement) optimize(p *sql.Optimize) error {
-	if p.Deduplicate || p.Cleanup {
-		return fault.New(fault.NotImplemented, "OPTIMIZE with DEDUPLICATE or CLEANUP is not supported")
-	}
-	stored, within, err := s.target(p.Table, p.Partition)
-	if err != nil {
-		return err
-	}
-	return s.committed(s.writer.Optimize(s.Context, writing(s.Scope), stored.ID, within, p.Final))
-}
-
 func (s *statement) check(p *sql.Check) error {
 	if p.Kind == sql.PipeObject {
 		return fault.New(fault.NotImplemented, "CHECK PIPE is not supported")
@@ -156,7 +145,7 @@ func (s *statement) check(p *sql.Check) error {
 func worksOnRows(command sql.AlterCommand) bool {
 	return slices.Contains([]sql.AlterKind{
 		sql.DeleteRows, sql.UpdateRows, sql.DropPartition, sql.ApplyDeletedMask, sql.MaterializeIndex, sql.MaterializeColumn,
-	}, command.Kind)
+	}, command.Kind) || worksOnParts(command)
 }
 
 func (s *statement) alterRows(name sql.TableName, command sql.AlterCommand) error {
@@ -164,7 +153,6 @@ func (s *statement) alterRows(name sql.TableName, command sql.AlterCommand) erro
 	if err != nil {
 		return err
 	}
-	rewrite := write.Rewrite{Table: stored.ID, Within: within, OnlyDeleted: command.Kind == sql.ApplyDeletedMask}
 	switch command.Kind {
 	case sql.DeleteRows:
 		return s.committed(s.writer.Delete(s.Context, writing(s.Scope), stored.ID, within, s.expression(command.Expr)))
@@ -172,14 +160,8 @@ func (s *statement) alterRows(name sql.TableName, command sql.AlterCommand) erro
 		return s.update(&sql.Update{Table: name, Assignments: command.Assignments, Partition: command.Partition, Where: command.Expr})
 	case sql.DropPartition:
 		return s.committed(s.writer.DropPartition(s.Context, writing(s.Scope), stored.ID, within))
-	case sql.MaterializeColumn:
-		rewrite.Materialize = []string{command.Name}
-	case sql.MaterializeIndex:
-		if !command.IfExists && !slices.ContainsFunc(stored.Indexes, func(index catalog.Index) bool { return index.Name == command.Name }) {
-			return fault.New(fault.BadArguments, "Table %s has no index %s", stored.Name, command.Name)
-		}
 	}
-	return s.committed(s.writer.Rewrite(s.Context, writing(s.Scope), rewrite))
+	return s.alterParts(name, command)
 }
 
 func (s *statement) pauseMerges(name sql.TableName, stopped bool) error {

@@ -25,7 +25,7 @@ func (t *task) target(named job.Target) (*catalog.Table, *build.Target, error) {
 	}
 	return stored, &build.Target{
 		ID: stored.ID, Name: stored.Name.String(), Schema: schema, Stored: t.snapshot.TableByID(stored.ID), Store: t.store, First: named.First,
-		Threads: t.runtime().ThreadCount(), Budget: t.budget,
+		Threads: t.runtime().ThreadCount(), Budget: t.budget, SpillDir: t.config.SpillDir,
 	}, nil
 }
 
@@ -154,6 +154,7 @@ func (t *task) merge(ctx context.Context, j *job.Merge) (*job.Result, error) {
 			return nil, err
 		}
 	}
+	target.Schema = target.Schema.Without(j.Omit)
 	target.Step = t.mergeStep(target.Schema.Stored, j.Background)
 	result.Merged, err = compact.Merge(ctx, target, &t.job.Session, inputs, recompute)
 	return result, err

@@ -98,6 +98,8 @@ func (t *task) run(ctx context.Context) (*job.Result, error) {
 		return &job.Result{}, t.export(ctx, j.Export)
 	case j.Estimate != nil:
 		return t.estimate(ctx, j.Estimate)
+	case j.Try != nil:
+		return t.try(ctx, j.Try)
 	case j.Check != nil:
 		return t.check(ctx, j.Check)
 	default:

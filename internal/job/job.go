@@ -38,6 +38,7 @@ type Job struct {
 	Resolve  *Resolve
 	Delete   *Delete
 	Merge    *Merge
+	Try      *Try
 	Check    *Check
 	Export   *Export
 	Estimate *Estimate
@@ -61,7 +62,9 @@ type Result struct {
 	// Writes is the proposed change to each table.
 	Writes []*catalog.Write
 	// Inserted has an element for each input of an [Insert].
-	Inserted  []Inserted
+	Inserted []Inserted
+	// Stale lists the parts that a [Try] found to need rewriting.
+	Stale     []catalog.PartID
 	Merged    *compact.Merged
 	Estimated *Estimated
 }

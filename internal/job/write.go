@@ -4,6 +4,7 @@ import (
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
+	"github.com/eskerdb/esker/internal/table"
 	"github.com/eskerdb/esker/internal/table/compact"
 )
 
@@ -113,6 +114,7 @@ type Merge struct {
 	Inputs []catalog.PartID
 	// Recompute names the columns that take their defaults anew.
 	Recompute []string
+	Omit      table.Omission
 	// Background makes the merge give way to other jobs.
 	Background bool
 	// Written, if set, is the output of an earlier attempt, which needs only the deletes since.

@@ -56,7 +56,8 @@ func settled(parts []*catalog.Part, perPartition bool) (folded, unfolded []*cata
 			continue
 		}
 		shares[reach], shares[p] = true, true
-		if len(p.SortKey.Max) == 0 || len(reach.SortKey.Max) > 0 && bytes.Compare(p.SortKey.Max, reach.SortKey.Max) > 0 {
+		// An end stands for every key that it begins.
+		if end, known := p.SortKey.Max, reach.SortKey.Max; bytes.HasPrefix(known, end) || !bytes.HasPrefix(end, known) && bytes.Compare(end, known) > 0 {
 			reach = p
 		}
 	}
@@ -96,7 +97,7 @@ func (s *Schema) fold(relation *Relation, columns []bind.Column, perPartition bo
 	output := &plan.Project{Input: grouped}
 	for _, c := range scanOfColumns(relation, columns).Columns {
 		position, stored := s.positions[c.Name]
-		if !stored {
+		if !stored || position >= s.Stored {
 			position, input.Columns, input.Output = input.Output, append(input.Columns, c), input.Output+1
 		} else if folded := s.Folding.Columns[position]; folded != nil {
 			output.Exprs = append(output.Exprs, shifted(folded))

@@ -61,7 +61,9 @@ func (s *Schema) compileFolding(*catalog.Definition) error {
 	} else if len(f.sums) == len(f.Calls) {
 		f.keepNonZero()
 	}
-	s.Folding = &f.Folding
+	if len(s.SortKey) > 0 || rowCount != nil { // as in ClickHouse, unsorted rows do not otherwise fold
+		s.Folding = &f.Folding
+	}
 	return f.err
 }
 

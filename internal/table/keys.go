@@ -169,6 +169,8 @@ func (s *Schema) CheckChange(next *Schema) error {
 	switch {
 	case s.KeysPerPartition() != next.KeysPerPartition():
 		return fault.New(fault.Readonly, "The table setting unique_key_deduplicate_level cannot be changed")
+	case s.Settings.GranuleRows != next.Settings.GranuleRows:
+		return fault.New(fault.ReadonlySetting, "The table setting index_granularity cannot be changed")
 	case s.Engine != next.Engine:
 		return fault.New(fault.NotImplemented, "A table's engine cannot be changed")
 	}

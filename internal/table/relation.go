@@ -35,6 +35,8 @@ type Relation struct {
 	Final bool
 	// Ordered says that the rows must arrive oldest part first, so one scan must read all the parts.
 	Ordered bool
+	// Projection, if set, names the one to read; see [Projection.Scan].
+	Projection string
 	// Rows is how many rows queries see, for the optimizer.
 	Rows uint64
 }
@@ -62,12 +64,15 @@ func (r *Relation) String() string {
 	if r.Final {
 		return r.Name + " FINAL"
 	}
+	if r.Projection != "" {
+		return r.Name + " PROJECTION " + r.Projection
+	}
 	return r.Name
 }
 
 // Locator lets ORDER BY … LIMIT read most columns last. A row that FINAL makes may be in no part.
 func (r *Relation) Locator() string {
-	if r.Final {
+	if r.Final || r.Projection != "" {
 		return ""
 	}
 	return scan.LocatorColumn
@@ -92,6 +97,9 @@ func Open(ctx context.Context, store *scan.Store, snapshot *catalog.Snapshot, se
 		}
 	}
 	options := scan.Options{Slices: r.Slices}
+	if p := s.Projection(r.Projection); p != nil {
+		return p.Scan(ctx, store, described, parts, node, options)
+	}
 	if r.Final && s.Engine == Replacing {
 		if node, err = s.withoutTombstones(node); err != nil {
 			return nil, err

@@ -51,6 +51,7 @@ type Schema struct {
 
 	// Indexes holds the index of the sort key, if there is one, and then the declared ones.
 	Indexes     []*skipindex.Index
+	Projections []*Projection
 	Constraints []Constraint
 	Settings    Settings
 
@@ -76,7 +77,8 @@ type Constraint struct {
 func Compile(d *catalog.Definition) (*Schema, error) {
 	s := &Schema{session: &function.Session{Now: time.Now()}}
 	for _, step := range []func(*catalog.Definition) error{
-		s.compileSettings, s.compileColumns, s.compileEngine, s.compileKeys, s.compilePaths, s.compileFolding, s.compileIndexes, s.compileConstraints, s.checkTTL,
+		s.compileSettings, s.compileColumns, s.compileEngine, s.compileKeys, s.compilePaths, s.compileFolding,
+		s.compileIndexes, s.compileProjections, s.compileConstraints, s.checkTTL,
 	} {
 		if err := step(d); err != nil {
 			return nil, err

@@ -46,8 +46,6 @@ func defineTable(s *scope.Scope, p *sql.CreateTable) (*catalog.Definition, error
 // startingPoint returns what a new table takes from the table, function or query after AS.
 func startingPoint(s *scope.Scope, p *sql.CreateTable) (*catalog.Definition, error) {
 	switch {
-	case p.Clone:
-		return nil, fault.New(fault.NotImplemented, "CLONE AS is not supported")
 	case p.AsFunction != nil:
 		return nil, fault.New(fault.NotImplemented, "A table cannot stand for a table function; use AS SELECT * FROM %s(…)", p.AsFunction.Name)
 	case p.AsTable.Name != "":
@@ -79,7 +77,7 @@ func applySchema(s *scope.Scope, definition *catalog.Definition, schema sql.Sche
 		definition.Indexes = append(definition.Indexes, defineIndex(index))
 	}
 	for _, projection := range schema.Projections {
-		definition.Projections = append(definition.Projections, catalog.Projection{Name: projection.Name, Query: sql.Format(projection.Query)})
+		definition.Projections = append(definition.Projections, defineProjection(projection))
 	}
 	for _, constraint := range schema.Constraints {
 		definition.Constraints = append(definition.Constraints, defineConstraint(constraint))
@@ -91,6 +89,10 @@ func defineIndex(index sql.IndexDef) catalog.Index {
 	return catalog.Index{
 		Name: index.Name, Expression: formatKey(index.Expr), Type: sql.FormatCodecs([]*sql.Call{index.Type}), Granularity: max(index.Granularity, 1),
 	}
+}
+
+func defineProjection(projection sql.ProjectionDef) catalog.Projection {
+	return catalog.Projection{Name: projection.Name, Query: sql.Format(projection.Query)}
 }
 
 func defineConstraint(constraint sql.ConstraintDef) catalog.Constraint {

@@ -23,6 +23,7 @@ type Request struct {
 	Groups [][]*catalog.Part
 	// Recompute names the columns that take their defaults anew.
 	Recompute []string
+	Omit      table.Omission
 }
 
 // task is a request being carried out.
@@ -62,7 +63,7 @@ func (s *Scheduler) run(ctx context.Context, t *task) (bool, error) {
 		err := table.Each(ctx, len(t.Groups), atOnce, func(ctx context.Context, i int) error {
 			inputs := table.IDs(t.Groups[i])
 			j := &job.Job{Snapshot: attempt.Snapshot.Commit, Session: *t.Session, Affinity: uint64(inputs[0]), Merge: &job.Merge{
-				Target: job.Target{Table: t.Table, First: attempt.First}, Inputs: inputs, Recompute: t.Recompute, Written: outputs[i],
+				Target: job.Target{Table: t.Table, First: attempt.First}, Inputs: inputs, Recompute: t.Recompute, Omit: t.Omit, Written: outputs[i],
 				// Carrying deletes is brief, and others may be waiting for it.
 				Background: t.background && outputs[i] == nil,
 			}}

@@ -45,6 +45,7 @@ type Scope struct {
 	// System returns a table of the system database.
 	System func(in *Scope, name string) (*bind.Table, error)
 
+	moments map[string]uint64 // the commit for each as_of_time so far
 	loading []catalog.TableID // the dictionaries whose sources are being read
 }
 

@@ -13,6 +13,18 @@ func (s *Scope) Table(request bind.TableRequest) (*bind.Table, error) {
 	if temporary := s.Temporary[request.Name.Name]; temporary != nil && !request.Qualified {
 		return temporary, nil
 	}
+	snapshot, err := s.AsOf(request.Settings)
+	if err != nil {
+		return nil, err
+	}
+	if snapshot != s.Snapshot {
+		return s.At(snapshot).table(request, snapshot.Commit)
+	}
+	return s.table(request, 0)
+}
+
+// table resolves a name on the scope's snapshot. Commit is that snapshot's if it is not the one that jobs will name, and else 0.
+func (s *Scope) table(request bind.TableRequest, commit uint64) (*bind.Table, error) {
 	switch {
 	case !request.Qualified && s.HasTemporary(request.Name.Name):
 		request.Name.Database = ""
@@ -33,7 +45,11 @@ func (s *Scope) Table(request bind.TableRequest) (*bind.Table, error) {
 	case catalog.KindDictionary:
 		return s.dictionaryTable(request.Name)
 	}
-	return table.Source(s.Snapshot, stored, request.Final || bind.Final.Get(request.Settings), request.Settings)
+	source, err := table.Source(s.Snapshot, stored, request.Final || bind.Final.Get(request.Settings), request.Settings)
+	if err == nil && source.Relation != nil {
+		source.Relation.(*table.Relation).Commit = commit
+	}
+	return source, err
 }
 
 func viewTable(stored *catalog.Table) (*bind.Table, error) {

@@ -21,6 +21,7 @@ type Sources struct {
 	*scope.Scope
 	Activity *activity.Board
 	Cluster  *bus.Dispatcher
+	Commits  *Commits
 	Merges   *merge.Scheduler
 }
 

@@ -46,6 +46,12 @@ type Rewrite struct {
 	OnlyDeleted bool
 	// Materialize names the columns of MATERIALIZE COLUMN. Those that are MATERIALIZED are computed anew.
 	Materialize []string
+	// Clear names the columns that take their defaults.
+	Clear []string
+	// Omit is left out of the new parts.
+	Omit table.Omission
+	// Projection, if set, leaves the parts alone that already have that projection, or that lack it if it is omitted.
+	Projection string
 }
 
 // Rewrite rewrites parts in one commit.
@@ -54,20 +60,20 @@ func (w *Writer) Rewrite(ctx context.Context, statement Statement, request Rewri
 	if err != nil {
 		return 0, err
 	}
-	recompute, err := recomputed(schema, request.Materialize)
+	recompute, err := recomputed(schema, request)
 	if err == nil && len(recompute) > 0 {
 		err = requireUnread(statement.Snapshot, t, recompute)
 	}
 	if err != nil {
 		return 0, err
 	}
-	return w.merge(ctx, statement, merge.Request{Table: request.Table, Recompute: recompute}, func(t *catalog.Table, committed bool) (groups [][]*catalog.Part, _ error) {
+	return w.merge(ctx, statement, merge.Request{Table: request.Table, Recompute: recompute, Omit: request.Omit}, func(t *catalog.Table, committed bool) (groups [][]*catalog.Part, _ error) {
 		if committed {
 			return nil, nil
 		}
 		parts, err := request.Within.Of(t)
 		for _, p := range parts {
-			if !request.OnlyDeleted || p.Mask.DeletedRows > 0 {
+			if request.concerns(schema, p) {
 				groups = append(groups, []*catalog.Part{p})
 			}
 		}
@@ -75,9 +81,26 @@ func (w *Writer) Rewrite(ctx context.Context, statement Statement, request Rewri
 	})
 }
 
-func recomputed(schema *table.Schema, names []string) (recompute []string, _ error) {
+func (r Rewrite) concerns(schema *table.Schema, p *catalog.Part) bool {
+	switch projection := schema.Projection(r.Projection); {
+	case projection == nil:
+		return !r.OnlyDeleted || p.Mask.DeletedRows > 0
+	case r.Omit.Projection != "":
+		return p.Projection(projection.Section) != nil
+	default:
+		return p.Projection(projection.Section) == nil || !projection.Serves(p) && p.Mask.DeletedRows > 0
+	}
+}
+
+func recomputed(schema *table.Schema, request Rewrite) (recompute []string, _ error) {
 	keys := expr.Columns(slices.Concat(schema.PartitionKey, schema.SortKey, schema.UniqueKey, []*expr.Expr{schema.Version, schema.IsDeleted})...)
-	for _, name := range names {
+	for _, name := range request.Clear {
+		if position, err := schema.Position(name); err != nil || position >= schema.Stored || schema.Columns[position].Hidden || slices.Contains(keys, position) {
+			return nil, fault.New(fault.AlterOfColumnIsForbidden, "Cannot clear column %s, which is in a key of the table or is not stored", name)
+		}
+		recompute = append(recompute, name)
+	}
+	for _, name := range request.Materialize {
 		position, err := schema.Position(name)
 		switch {
 		case err != nil:

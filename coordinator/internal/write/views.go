@@ -87,6 +87,9 @@ func (s *staged) route(j *job.Insert) error {
 
 // requireUnread refuses to compute columns anew in a merge, which maintained views would not see.
 func requireUnread(snapshot *catalog.Snapshot, t *catalog.Table, columns []string) error {
+	if keeper := view.Maintainer(snapshot, t); keeper != nil {
+		return fault.New(fault.TableIsReadOnly, "Cannot clear or materialize a column of %s, which is the target of the maintained view %s", t.Name, keeper.Name)
+	}
 	for _, stored := range snapshot.ViewsFrom(t) {
 		if !stored.Maintained {
 			continue
@@ -97,7 +100,7 @@ func requireUnread(snapshot *catalog.Snapshot, t *catalog.Table, columns []strin
 		}
 		for _, name := range columns {
 			if v.Reads(name) {
-				return fault.New(fault.CannotUpdateColumn, "Cannot materialize column %s, which the maintained view %s reads; UPDATE a column that it is computed from", name, stored.Name)
+				return fault.New(fault.CannotUpdateColumn, "Cannot clear or materialize column %s, which the maintained view %s reads; use UPDATE", name, stored.Name)
 			}
 		}
 	}

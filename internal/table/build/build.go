@@ -29,9 +29,10 @@ type Target struct {
 	// Stored is the table in the job's snapshot, if it is there.
 	Stored *catalog.Table
 	// First is the snapshot that the keys of new objects carry.
-	First   uint64
-	Threads int
-	Budget  *memory.Budget
+	First    uint64
+	Threads  int
+	Budget   *memory.Budget
+	SpillDir string
 	// Step, if set, is called from any goroutine after that many rows of that many columns are encoded.
 	Step func(rows, columns int)
 }
@@ -111,7 +112,11 @@ func (w *writer) writeAll(ctx context.Context) error {
 		tasks = append(tasks, func(ctx context.Context) error { return w.writeColumns(ctx, p) })
 	}
 	threads := min(w.Threads, 1+w.contents.Rows/rowsPerThread)
-	return table.Each(ctx, len(tasks), threads, func(ctx context.Context, i int) error { return tasks[i](ctx) })
+	err := table.Each(ctx, len(tasks), threads, func(ctx context.Context, i int) error { return tasks[i](ctx) })
+	for i := 0; i < len(w.Schema.Projections) && err == nil; i++ {
+		err = w.writeProjection(ctx, w.Schema.Projections[i])
+	}
+	return err
 }
 
 // locked gives one goroutine the part's writer.

@@ -142,9 +142,8 @@ func (r *runAccumulator) add(a *column.Arena, batch column.Batch, groups []uint3
 func (f *folded) read(ctx context.Context, positions []int, pieceRows int, yield func(*column.Arena, column.Batch) error) error {
 	var first, computed []int
 	var exprs []*expr.Expr
-	out := &pieces{rows: pieceRows, positions: positions, pending: make([]*column.Builder, f.schema.Stored), yield: yield}
+	out := newPieces(f.schema, positions, pieceRows, yield)
 	for _, position := range positions {
-		out.pending[position] = column.NewBuilder(nil, f.schema.Columns[position].Type, 0)
 		if e := f.schema.Folding.Columns[position]; e != nil {
 			computed, exprs = append(computed, position), append(exprs, e)
 		} else {
@@ -180,6 +179,14 @@ type pieces struct {
 	pending   []*column.Builder // by position
 	whole     int               // how many pending rows have all their columns
 	yield     func(*column.Arena, column.Batch) error
+}
+
+func newPieces(schema *table.Schema, positions []int, rows int, yield func(*column.Arena, column.Batch) error) *pieces {
+	p := &pieces{rows: rows, positions: positions, pending: make([]*column.Builder, schema.Stored), yield: yield}
+	for _, position := range positions {
+		p.pending[position] = column.NewBuilder(nil, schema.Columns[position].Type, 0)
+	}
+	return p
 }
 
 func (p *pieces) add(positions []int, rows column.Batch) {

@@ -69,7 +69,11 @@ func (r *resolver) compareStaged(ctx context.Context, group []int) error {
 	var parts []*catalog.Part
 	var places []int
 	for _, i := range group {
-		r.lost[i] = roaring.New()
+		deleted, err := r.Store.Bitmaps.Deleted(ctx, r.staged[i]) // a part from another table may have some
+		if err != nil {
+			return err
+		}
+		r.lost[i] = deleted.Clone()
 		if slices.ContainsFunc(group, func(j int) bool { return r.areRivals(r.staged[i], r.staged[j]) }) {
 			parts, places = append(parts, r.staged[i]), append(places, i)
 		}
@@ -80,7 +84,7 @@ func (r *resolver) compareStaged(ctx context.Context, group []int) error {
 	}
 	losers, err := dedup.Losers(ctx, indexes)
 	for i, lost := range losers {
-		r.lost[places[i]] = lost
+		r.lost[places[i]].Or(lost)
 	}
 	return err
 }
@@ -127,7 +131,7 @@ func (r *resolver) probe(ctx context.Context, i int, stored []*catalog.Part) err
 func (r *resolver) propose(ctx context.Context, bitmaps *catalog.BitmapWriter, write *catalog.Write) error {
 	write.Depends.Probed = r.scope()
 	for i, p := range r.staged {
-		if r.lost[i].IsEmpty() {
+		if r.lost[i].GetCardinality() == p.Mask.DeletedRows {
 			continue
 		}
 		tombstones, err := r.Store.Bitmaps.Tombstones(ctx, p)

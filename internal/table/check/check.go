@@ -84,8 +84,8 @@ func (c *checker) run(ctx context.Context) error {
 		return damaged("it has %d rows left, %d of them tombstones, and the catalog counts %d and %d",
 			c.live, c.tombstones, c.part.Rows-mask.DeletedRows, mask.TombstoneRows)
 	}
-	if !c.Schema.IsKeyed() {
-		return nil
+	if err := c.checkProjections(ctx, reader); err != nil || !c.Schema.IsKeyed() {
+		return err
 	}
 	c.skipTo(c.part.Rows)
 	indexes, err := table.KeyIndexes(ctx, c.Store, []*catalog.Part{c.part})

@@ -101,6 +101,8 @@ func (p *openPart) column(position int, path []int, filling []int) (partColumn, 
 	case stored.Type.Plain().Equal(c.Type.Plain()):
 		field := stored.Field(path...)
 		return partColumn{reading(field), []*part.Column{field}, true}, nil
+	case stored.Type.Nullable && !c.Type.Nullable:
+		whole, err = p.withoutNulls(stored, position, filling)
 	case becameText(stored, c):
 		whole = asText(stored, c)
 	default:

@@ -99,7 +99,10 @@ func (c *cursor) filter(granule int) error {
 // apply runs conditions in turn. Unless it is strict, they also see rows that are already out.
 func (c *cursor) apply(granule int, conditions []*condition, strict bool) error {
 	c.span, c.held = c.plan.span(granule), make([]*column.Vector, len(c.node.Columns))
-	c.mask = c.plan.visible(c.arena, c.span)
+	var err error
+	if c.mask, err = c.plan.visibleRows(c.ctx, c.arena, c.span); err != nil {
+		return err
+	}
 	alive := c.countAlive()
 	for _, condition := range conditions {
 		if c.plan.verdicts[condition.position][granule] == ranges.True {

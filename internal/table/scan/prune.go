@@ -22,6 +22,8 @@ type partPlan struct {
 	granuleRows int
 	hidden      *roaring.Bitmap    // the rows that may not show
 	denseHidden rowSet             // the same, if they are many
+	projection  string             // the section that is read in place of the part, if any
+	outerRows   *part.Column       // set if the hidden rows are known by these numbers, and not by their places
 	verdicts    [][]ranges.Verdict // [condition][granule]
 	granules    []int32            // those to read
 	survivors   []int              // how many were left after their bounds, and after each probe
@@ -39,6 +41,11 @@ func (p *partPlan) open(ctx context.Context, store *Store, columns []wanted, sto
 	if p.granuleRows = column.BatchRows; stored {
 		if p.reader, err = store.Open(ctx, p.Part); err != nil {
 			return err
+		}
+		if p.projection != "" {
+			if p.reader, err = store.OpenProjection(ctx, p.reader, p.projection); err != nil {
+				return err
+			}
 		}
 		if p.granuleRows = p.reader.GranuleRows(); uint64(p.reader.Rows()) != p.Rows {
 			return fault.New(fault.CorruptedData, "Part %s has %d rows, and the catalog says %d", p.Key, p.reader.Rows(), p.Rows)
@@ -64,6 +71,9 @@ func (s *Scan) planPart(ctx context.Context, position int, whole []ranges.Verdic
 	for i, verdict := range whole {
 		stored = stored || verdict != ranges.True && slices.ContainsFunc(s.inputs[i], isStored)
 	}
+	if stored && p.Projection(s.options.Projection) != nil {
+		p.projection = s.options.Projection
+	}
 	err := p.open(ctx, s.store, s.matcher.columns, stored)
 	if err == nil {
 		err = s.chooseGranules(ctx, p, whole)
@@ -73,7 +83,9 @@ func (s *Scan) planPart(ctx context.Context, position int, whole []ranges.Verdic
 		return nil, err
 	}
 	if p.hidden = bitmap; !bitmap.IsEmpty() && len(p.granules) > 0 {
-		p.denseHidden = denseForm(bitmap, p.Rows)
+		if p.denseHidden = denseForm(bitmap, p.Rows); p.projection != "" {
+			return p, p.hideByOuterRow()
+		}
 		p.granules = slices.DeleteFunc(p.granules, func(granule int32) bool {
 			rows := p.span(int(granule))
 			return bitmap.Contains(uint32(rows.first)) && countHidden(bitmap, rows) == rows.size

@@ -18,6 +18,8 @@ import (
 
 // Options change which rows a scan sees.
 type Options struct {
+	// Projection names a section. Parts that have it are read from the part inside it.
+	Projection string
 	// Tombstones shows the rows that were written as tombstones. Deleted rows never show.
 	Tombstones bool
 	// Only limits the parts that it lists to those rows. Other parts are read whole.

@@ -106,29 +106,9 @@ func (x *Index) types() []*column.Type {
 func (x *Index) Section(storedID func(position int) uint32) string {
 	text := fmt.Append(nil, x.typeText, " ", x.granularity)
 	for _, e := range x.Exprs {
-		text = describe(text, e, storedID)
+		text = e.AppendShape(text, storedID)
 	}
 	return fmt.Sprintf("index/%016x", xxh3.Hash(text))
-}
-
-func describe(text []byte, e *expr.Expr, storedID func(int) uint32) []byte {
-	text = fmt.Appendf(text, "(%s %s ", e.Name(), e.Type)
-	switch {
-	case e.Kind == expr.KindColumn:
-		text = fmt.Append(text, "#", storedID(e.Index))
-	case e.Kind == expr.KindConstant:
-		text = e.Value.Pack(text, 0)
-	case e.Body != nil:
-		text = describe(text, e.Body, func(position int) uint32 { return uint32(position) })
-	case e.Set != nil:
-		for row := range e.Set.Rows.Rows {
-			text = packRow(text, e.Set.Rows.Columns, row)
-		}
-	}
-	for _, arg := range e.Args {
-		text = describe(text, arg, storedID)
-	}
-	return append(text, ')')
 }
 
 func packRow(dst []byte, values []*column.Vector, row int) []byte {

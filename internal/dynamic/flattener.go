@@ -1,6 +1,7 @@
 package dynamic
 
 import (
+	"encoding/binary"
 	"errors"
 
 	"github.com/eskerdb/esker/internal/column"
@@ -38,8 +39,7 @@ type Flattener struct {
 
 // node is a key at one place in the documents. {"a.b":…} and {"a":{"b":…}} have two, with one leaf.
 type node struct {
-	// literal is the key as it was last written, up to the value's first byte.
-	literal string
+	literal literal
 	// next is the key that followed it last time, and first the one that began its object.
 	next, first *node
 	children    map[string]*node
@@ -64,7 +64,7 @@ type leaf struct {
 // A flattener that holds more than forgetAbove starts afresh with the next batch. One that holds
 // more than crowdedAbove makes no more nodes, and keeps what is new to it as text.
 const (
-	forgetAbove  = 64 << 20
+	forgetAbove  = 96 << 20
 	crowdedAbove = 128 << 20
 	nodeBytes    = 400
 )
@@ -177,8 +177,8 @@ func (f *Flattener) object(parent *node, text []byte, at, depth int) (int, error
 	at, more, err := jsonscan.First(text, at, '}')
 	for more {
 		n := *guess
-		if n != nil && startsValue(text[at:], n.literal) {
-			at += len(n.literal)
+		if n != nil && n.literal.starts(text[at:]) {
+			at += len(n.literal.text)
 		} else if n, at, err = f.member(parent, text, at); err != nil {
 			return at, err
 		} else {
@@ -208,8 +208,32 @@ func (f *Flattener) object(parent *node, text []byte, at, depth int) (int, error
 	return at, err
 }
 
-func startsValue(text []byte, literal string) bool {
-	return len(text) > len(literal) && string(text[:len(literal)]) == literal && text[len(literal)] > ' '
+// literal is a key as it was last written, up to the value's first byte.
+type literal struct {
+	// words holds the first bytes of the text, and masks says which they are.
+	words, masks [2]uint64
+	text         string
+}
+
+func newLiteral(text []byte) literal {
+	var words, masks [16]byte
+	for i := range copy(words[:], text) {
+		masks[i] = 0xFF
+	}
+	read := binary.LittleEndian.Uint64
+	return literal{[2]uint64{read(words[:]), read(words[8:])}, [2]uint64{read(masks[:]), read(masks[8:])}, string(text)}
+}
+
+// starts reports whether some text has the key, and a value right after it.
+func (l *literal) starts(text []byte) bool {
+	size := len(l.text)
+	if len(text) <= size || text[size] <= ' ' {
+		return false
+	}
+	if size > 16 || len(text) < 16 {
+		return string(text[:size]) == l.text
+	}
+	return binary.LittleEndian.Uint64(text)&l.masks[0] == l.words[0] && binary.LittleEndian.Uint64(text[8:])&l.masks[1] == l.words[1]
 }
 
 // member returns the node of the key at text[at], and where its value starts.
@@ -226,8 +250,8 @@ func (f *Flattener) member(parent *node, text []byte, at int) (_ *node, value in
 	if n == nil {
 		n = f.newNode(parent, string(key))
 	}
-	if n.literal != string(text[at:value]) {
-		n.literal = string(text[at:value])
+	if n.literal.text != string(text[at:value]) {
+		n.literal = newLiteral(text[at:value])
 	}
 	return n, value, nil
 }

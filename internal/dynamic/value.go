@@ -20,7 +20,15 @@ func (f *Flattener) value(n *node, text []byte, at, depth int) (end int, err err
 	if text[at] == '[' {
 		return f.array(n, text, at, depth)
 	}
-	f.begin(l)
+	if n := len(l.Rows); n == 0 || l.Rows[n-1] == f.row {
+		f.begin(l)
+	}
+	if text[at] == '"' {
+		if end = l.plainString(text, at); end > 0 {
+			l.Rows = append(l.Rows, f.row)
+			return end, nil
+		}
+	}
 	switch end, err = l.scalar(text, at); {
 	case err == errUntyped: //nolint:errorlint // never wrapped, and this is the innermost loop
 		f.keepRaw(l, text[at:end])

@@ -1,8 +1,9 @@
 package dynamic
 
 import (
+	"encoding/binary"
 	"math"
-	"slices"
+	"math/bits"
 
 	"github.com/eskerdb/esker/internal/column"
 )
@@ -34,6 +35,28 @@ func (v *Values) push(t traits, word uint64) {
 func (v *Values) endText(grown []byte) {
 	v.push(text, span(len(v.text), len(grown)))
 	v.text = grown
+}
+
+// plainString adds the string that opens at source[at], and returns where it ends. It gives up, with
+// 0, on one that has an escape or may not fit in the room that text has.
+func (v *Values) plainString(source []byte, at int) (end int) {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	from, to := source[at+1:], v.text[len(v.text):cap(v.text)]
+	for size := 0; size+8 <= len(from) && size+8 <= len(to); size += 8 {
+		word := binary.LittleEndian.Uint64(from[size:])
+		binary.LittleEndian.PutUint64(to[size:], word)
+		quote, backslash := word^(ones*'"'), word^(ones*'\\')
+		if found := ((quote-ones)&^quote | (backslash-ones)&^backslash) & highs; found != 0 {
+			if size += bits.TrailingZeros64(found) / 8; from[size] != '"' {
+				return 0
+			}
+			start := len(v.text)
+			v.text = v.text[:start+size]
+			v.push(text, span(start, start+size))
+			return at + size + 2
+		}
+	}
+	return 0
 }
 
 func (v *Values) textAt(i int) []byte {
@@ -89,7 +112,7 @@ func (v *Values) size() int {
 // extended is append, but doubles: append itself grows a large slice by a quarter, and so copies it more often.
 func extended[T any](values, more []T) []T {
 	if cap(values)-len(values) < len(more) {
-		values = slices.Grow(values, max(len(values), len(more)))
+		values = append(make([]T, 0, 2*len(values)+len(more)), values...)
 	}
 	return append(values, more...)
 }
@@ -99,8 +122,8 @@ func (v *Values) appendAll(other *Values, first uint32) {
 	start, textShift := len(v.words), span(len(v.text), len(v.text))
 	v.Rows, v.traits = extended(v.Rows, other.Rows), extended(v.traits, other.traits)
 	v.words, v.text = extended(v.words, other.words), extended(v.text, other.text)
-	for i := range other.Rows {
-		v.Rows[start+i] += first
+	for i, rows := 0, v.Rows[len(v.Rows)-len(other.Rows):]; i < len(rows); i++ {
+		rows[i] += first
 	}
 	var listShift uint64
 	if other.elements != nil {

@@ -152,7 +152,9 @@ func arrangeLoose(b *block, shares []*share) *arranged {
 		return places
 	})
 	for position := range r.pairs {
-		r.pairs[position] = sync.OnceValue(func() []uint64 { return r.sort(r.values(position).Rows) })
+		if rows := r.values(position).Rows; len(rows) > 0 {
+			r.pairs[position] = sync.OnceValue(func() []uint64 { return r.sort(rows) })
+		}
 	}
 	return r
 }
@@ -162,9 +164,6 @@ func (r *arranged) values(position int) *dynamic.Values {
 }
 
 func (r *arranged) sort(rows []uint32) []uint64 {
-	if len(rows) == 0 {
-		return nil
-	}
 	pairs, places := make([]uint64, 0, len(rows)), r.places()
 	for i, row := range rows {
 		if place := places[row]; place != dynamic.None {
@@ -191,6 +190,9 @@ func (r *arranged) sort(rows []uint32) []uint64 {
 
 // between returns a column's pairs for that many places from the first on.
 func (r *arranged) between(position, first, count int) []uint64 {
+	if r.pairs[position] == nil {
+		return nil
+	}
 	pairs := r.pairs[position]()
 	from, _ := slices.BinarySearch(pairs, uint64(first)<<32)
 	to, _ := slices.BinarySearch(pairs, uint64(first+count)<<32)

@@ -98,13 +98,16 @@ func NewSink(ctx context.Context, target *build.Target, values settings.Values) 
 func (s *Sink) AllowAnyPartitions() { s.maxPartitions = largestBlock }
 
 func (s *Sink) newBlock(rows int) *block {
-	if rows >= column.BatchRows/8 {
+	var loose dynamic.Block
+	if rows >= column.BatchRows/32 {
 		if b, ok := blocks.Get().(*block); ok && slices.EqualFunc(b.types, s.layout.types, (*column.Type).Equal) {
 			b.held = memory.Holding{Budget: s.Budget}
 			return b
+		} else if ok {
+			loose = b.loose // its columns go by name, so it suits a table that has gained some
 		}
 	}
-	return &block{types: s.layout.types, rows: column.NewBatchBuilder(nil, s.layout.types, rows), held: memory.Holding{Budget: s.Budget}}
+	return &block{types: s.layout.types, rows: column.NewBatchBuilder(nil, s.layout.types, rows), held: memory.Holding{Budget: s.Budget}, loose: loose}
 }
 
 // open returns the block being filled, which is about to get that many rows.
@@ -204,7 +207,7 @@ func (s *Sink) Close() {
 		if b == nil {
 			continue
 		}
-		if b.reset(); b.rows.Size() >= smallBlock {
+		if b.reset(); b.rows.Size()+b.loose.Held() >= smallBlock {
 			blocks.Put(b)
 		} else {
 			b.arena.Free()

@@ -61,7 +61,7 @@ func (f *fleet) busy(t *testing.T) (worker int) {
 }
 
 func (f *fleet) post(t *testing.T, query string, body io.Reader) *http.Response {
-	response, err := http.Post(f.main.URL+"/?distributed_min_rows=1000&query="+url.QueryEscape(query), "text/plain", body)
+	response, err := http.Post(f.main.URL+"/?query="+url.QueryEscape(query), "text/plain", body)
 	if err != nil {
 		t.Error(err)
 		return &http.Response{Body: http.NoBody}
@@ -104,6 +104,7 @@ func TestAStatementOutlivesItsWorker(t *testing.T) {
 			}
 			send(0, rows-1000)
 			worker := f.busy(t)
+			// Each worker gets half of the table, which is far more than any buffer on the way holds.
 			lines := bufio.NewScanner(f.post(t, "SELECT k, repeat('x', 200 + k % 2) FROM t", nil).Body)
 
 			cure := harm(f, worker)

@@ -95,7 +95,7 @@ func TestACluster(t *testing.T) {
 	t.Run("cancels fragments with their query", func(t *testing.T) {
 		failed := make(chan error)
 		go func() {
-			_, err := first.Try(t.Context(), "SELECT sum(sleepEachRow(0.00001)) FROM t ARRAY JOIN range(10000) SETTINGS distributed_min_rows = 0", "query_id", "slow")
+			_, err := first.Try(t.Context(), "SELECT sum(sleep(0.5) + x) FROM t ARRAY JOIN range(200) AS x SETTINGS distributed_min_rows = 0", "query_id", "slow")
 			failed <- err
 		}()
 		Eventually(t, "fragments run", func() bool { return sum("esker_worker_jobs_running") > 1 })

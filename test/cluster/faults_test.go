@@ -61,7 +61,9 @@ func (f *fleet) busy(t *testing.T) (worker int) {
 }
 
 func (f *fleet) post(t *testing.T, query string, body io.Reader) *http.Response {
-	response, err := http.Post(f.main.URL+"/?query="+url.QueryEscape(query), "text/plain", body)
+	// Compressed, a whole answer could fit in the socket's buffers.
+	client := http.Client{Transport: &http.Transport{DisableCompression: true, DisableKeepAlives: true}}
+	response, err := client.Post(f.main.URL+"/?query="+url.QueryEscape(query), "text/plain", body)
 	if err != nil {
 		t.Error(err)
 		return &http.Response{Body: http.NoBody}

@@ -9,6 +9,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/part"
+	"github.com/eskerdb/esker/internal/plan"
 	"github.com/eskerdb/esker/internal/table/scan"
 )
 
@@ -20,6 +21,8 @@ var ColumnSizesSchema = column.Schema{
 	{Name: "part", Type: column.UInt64}, {Name: "column", Type: column.UInt64},
 	{Name: "compressed", Type: column.UInt64}, {Name: "uncompressed", Type: column.UInt64}, {Name: "folded", Type: column.UInt64},
 }
+
+func init() { plan.RegisterRelation(&ColumnSizes{}) }
 
 // String implements [plan.Relation].
 func (r *ColumnSizes) String() string { return "column sizes" }

@@ -44,8 +44,12 @@ func (q *query) Divides(node *plan.Scan) (_ bool, err error) {
 		if err != nil {
 			return false, err
 		}
+		sliceRows := least / 2
+		if relation.Projection != "" {
+			sliceRows = math.MaxUint64 // its rows are not the part's
+		}
 		for _, p := range parts {
-			d.addPart(p, least/2)
+			d.addPart(p, sliceRows)
 		}
 	case *external.Relation:
 		const bytesPerRow = 32 // a guess
@@ -72,6 +76,9 @@ func (q *query) candidates(relation *table.Relation, node *plan.Scan) ([]*catalo
 		if parts, err = table.PartsByID(t, relation.Parts); err != nil {
 			return nil, err
 		}
+	}
+	if relation.Projection != "" {
+		return parts, nil // its columns are not those that the catalog has bounds of
 	}
 	described, err := schema.Describe(t.Name.String(), &q.job.Session)
 	if err != nil {

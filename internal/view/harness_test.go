@@ -10,6 +10,8 @@ import (
 
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/coordinator"
+	"github.com/eskerdb/esker/internal/bus"
+	"github.com/eskerdb/esker/internal/bus/embedded"
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/job"
@@ -39,12 +41,25 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+// nats serves every node, each under a prefix of its own, so that they meet only in the bucket.
+var nats *embedded.Server
+
+func TestMain(m *testing.M) {
+	nats = must(embedded.Start(""))
+	defer nats.Close()
+	m.Run()
+}
+
 func start(tb testing.TB, bucket storage.Bucket, disabled ...catalog.Rule) *node {
 	n := &node{tb: tb, catalog: must(catalog.Open(tb.Context(), bucket, catalog.Options{DisabledRules: disabled}))}
 	n.worker = worker.New(worker.Config{Catalog: n.catalog, Hot: storage.NewStore(bucket, nil, n.catalog.StoreID())})
-	n.coordinator = coordinator.New(coordinator.Config{Catalog: n.catalog, Workers: n})
+	conn := must(bus.Connect(nats.Client("n" + rand.Text())))
+	dispatcher := must(bus.NewDispatcher(conn, bus.DispatcherConfig{Local: n, LocalShares: true}))
+	n.coordinator = coordinator.New(coordinator.Config{Catalog: n.catalog, Cluster: dispatcher})
 	tb.Cleanup(func() {
 		n.coordinator.Close()
+		dispatcher.Close()
+		conn.Close()
 		n.catalog.Close()
 	})
 	return n

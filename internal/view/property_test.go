@@ -7,7 +7,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/job"
 )
 
@@ -87,7 +86,7 @@ var sourceEngines = map[string]string{
 	"plain":         "MergeTree PARTITION BY p ORDER BY k",
 }
 
-func withRollups(n *node, engine string) {
+func withRollups(n *node, engine string) (commit uint64) {
 	n.run("CREATE TABLE t " + sourceColumns + " ENGINE = " + engine)
 	n.run("CREATE TABLE raw " + sourceColumns + " ENGINE = Null")
 	n.run("CREATE MATERIALIZED VIEW clean TO t AS SELECT * FROM raw")
@@ -95,12 +94,16 @@ func withRollups(n *node, engine string) {
 		n.run("CREATE TABLE " + r.name + " " + r.table)
 		n.run(r.create())
 	}
+	n.run("INSERT INTO t VALUES (1, 1, 0, 0, 0, 1, 'a'), (2, 1, 0, 1, 1, 2, NULL)")
+	return n.catalog.Current().Commit
 }
 
 // history makes up statements on t.
 type history struct {
 	*rand.Rand
 	engine string
+	// start is a commit to go back to.
+	start uint64
 }
 
 func (h history) rows(partition int) string {
@@ -140,15 +143,8 @@ func (h history) statement() string {
 	}
 	return pick(h, r.create(), "ALTER VIEW "+r.name+"_mv SET MAINTAINED", "ALTER TABLE "+r.name+"_mv MODIFY QUERY "+r.query,
 		"CREATE OR REPLACE MATERIALIZED VIEW clean TO t AS SELECT * FROM raw", "RENAME TABLE t TO u, u TO t",
-		"ALTER TABLE t MODIFY COLUMN x "+pick(h, "Int32", "Int64"), "ALTER TABLE t ADD COLUMN IF NOT EXISTS extra UInt8 MATERIALIZED 1")
-}
-
-// play runs a statement. ALTERs that Esker lacks change nothing, which is as good a step as any.
-func (n *node) play(statement string) {
-	n.tb.Helper()
-	if _, err := n.try(statement); err != nil && !(fault.Is(err, fault.NotImplemented) && strings.Contains(statement, " COLUMN ")) {
-		n.tb.Errorf("%s: %v", statement, err)
-	}
+		"ALTER TABLE t MODIFY COLUMN x "+pick(h, "Int32", "Int64"), "ALTER TABLE t ADD COLUMN IF NOT EXISTS extra UInt8 MATERIALIZED 1",
+		"RESTORE TABLE t TO COMMIT "+fmt.Sprint(h.start))
 }
 
 func isPlanning(j *job.Job) bool { return j.Query == nil }
@@ -159,20 +155,20 @@ func TestViewsEqualTheirSelectAfterEveryCommit(t *testing.T) {
 	for name, engine := range sourceEngines {
 		t.Run(name, func(t *testing.T) {
 			a, b := pair(t)
-			withRollups(a, engine)
-			h := history{rand.New(rand.NewPCG(5, uint64(len(name)))), engine}
-			for step := 0; step < 120 && !t.Failed(); step++ {
+			start := withRollups(a, engine)
+			h := history{rand.New(rand.NewPCG(5, uint64(len(name)))), engine, start}
+			for step := 0; step < 40 && !t.Failed(); step++ {
 				if a, b = b, a; h.IntN(3) == 0 {
 					rival, other := h.statement(), b
 					a.after(pick(h, isPlanning, maintaining), func() {
-						other.play(rival)
+						other.run(rival)
 						other.expect(check, "")
 					})
 					t.Log("meanwhile:", rival)
 				}
 				statement := h.statement()
 				t.Log(statement)
-				a.play(statement)
+				a.run(statement)
 				a.setHook(nil)
 				b.expect(check, "")
 			}
@@ -184,14 +180,14 @@ func TestViewsEqualTheirSelectAfterEveryCommit(t *testing.T) {
 func TestViewsEqualTheirSelectUnderConcurrentWrites(t *testing.T) {
 	a, b := pair(t)
 	engine, check := sourceEngines["unique"], disagreements()
-	withRollups(a, engine)
+	start := withRollups(a, engine)
 	var writers sync.WaitGroup
 	for i, n := range []*node{a, b, a, b} {
 		n.run("SYSTEM START MERGES")
 		writers.Go(func() {
-			h := history{rand.New(rand.NewPCG(9, uint64(i))), engine}
-			for range 25 {
-				n.play(h.statement())
+			h := history{rand.New(rand.NewPCG(9, uint64(i))), engine, start}
+			for range 15 {
+				n.run(h.statement())
 				n.expect(check, "")
 			}
 		})

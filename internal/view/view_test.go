@@ -156,11 +156,29 @@ func TestLargeInserts(t *testing.T) {
 		CREATE TABLE odd ENGINE = Log AS SELECT number * 2 + 1 AS n FROM numbers(100000);
 		CREATE MATERIALIZED VIEW evens TO t AS SELECT pair.a AS n FROM raw WHERE n % 2 = 0;
 		CREATE MATERIALIZED VIEW odds TO t AS SELECT n FROM raw JOIN odd USING n;
-		CREATE MATERIALIZED VIEW groups ENGINE = Log AS SELECT n % 70000 AS g, count() AS c FROM t GROUP BY g;
+		CREATE TABLE groups (g UInt32, c UInt64) ENGINE = Log;
+		CREATE MATERIALIZED VIEW grouping TO groups AS SELECT n % 70000 AS g, count() AS c FROM t GROUP BY g;
 		CREATE MATERIALIZED VIEW sizes ENGINE = Log AS SELECT c, count() AS n FROM groups GROUP BY c;
 		CREATE MATERIALIZED VIEW first ENGINE = Log AS SELECT n FROM raw LIMIT 3;
 		INSERT INTO raw SELECT number, (number, '') FROM numbers(200000)`)
 	n.expect("SELECT count(), uniqExact(n) FROM t", "200000,200000")
 	n.expect("SELECT * FROM sizes ORDER BY c", "2,10000 3,60000")
 	n.expect("SELECT * FROM first", "0 1 2")
+}
+
+func TestOtherChangesRebuildOrAreRefused(t *testing.T) {
+	n, _ := pair(t)
+	n.run(sales + ";\n" + maintainTotals + ";\nCREATE TABLE other AS t;\nCREATE TABLE sums AS totals;\nINSERT INTO sums VALUES ('z', 1)")
+	const totals = ";\nSELECT * FROM totals FINAL ORDER BY shop"
+	n.expect("ALTER TABLE t MOVE PARTITION '2024-01-02' TO TABLE other"+totals, "a,1")
+	n.expect("ALTER TABLE t REPLACE PARTITION '2024-01-02' FROM other"+totals, "a,0 b,5")
+	n.expect("ALTER TABLE t MODIFY COLUMN x Float64"+totals, "a,0 b,5")
+	n.expect("UPDATE t SET x = 0.75 WHERE shop = 'a'"+totals, "a,1 b,5")
+	for _, change := range []string{"t DROP COLUMN x", "t RENAME COLUMN x TO y", "totals DROP COLUMN x", "totals MODIFY COLUMN x Array(Int8)"} {
+		if _, err := n.try("ALTER TABLE " + change); err == nil {
+			t.Errorf("ALTER TABLE %s was not refused", change)
+		}
+	}
+	n.refuse("ALTER TABLE sums MOVE PARTITION tuple() TO TABLE totals", fault.TableIsReadOnly, "default.v")
+	n.expect("CHECK TABLE t", "1")
 }

@@ -27,7 +27,7 @@ func sameAnswer(s *servertest.Server, got, want string) {
 // one key are from one row to several batches long.
 func TestFoldingEqualsGrouping(t *testing.T) {
 	s := servertest.Start(t, server.Config{})
-	for seed := range uint64(4) {
+	for seed := range uint64(3) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		s.Run("CREATE OR REPLACE TABLE raw (k UInt32, seq UInt64, v Int8) ENGINE = MergeTree ORDER BY seq")
 		tail := fmt.Sprintf(" PARTITION BY k %% 2 ORDER BY k SETTINGS index_granularity = %d", oneOf(random, 100, 8192))

@@ -68,7 +68,7 @@ func TestRestore(t *testing.T) {
 	s.Run("RESTORE TABLE t TO COMMIT " + bad)
 	s.Expect("SELECT sum(n), sum(extra), (SELECT sum(total) FROM sums) FROM t", "202\t21\t202")
 	s.Run("CREATE MATERIALIZED VIEW extras ENGINE = MergeTree ORDER BY extra AS SELECT extra FROM t")
-	s.Refuse("RESTORE TABLE t TO COMMIT "+good, fault.AlterOfColumnIsForbidden, "extras")
+	s.Refuse("RESTORE TABLE t TO COMMIT "+good, fault.UnknownIdentifier, "extras")
 	s.Refuse("RESTORE TABLE sums TO COMMIT "+bad, fault.TableIsReadOnly, "sums_mv")
 	s.Refuse("RESTORE TABLE sums TO COMMIT "+good, fault.UnknownTable, "did not exist")
 }

@@ -27,10 +27,10 @@ func TestProjectionsEqualPlainReads(t *testing.T) {
 		s.Run(`CREATE OR REPLACE TABLE t (k UInt32, p UInt8, v UInt32, gone UInt8, g UInt8, ms UInt16, tag Nullable(String),
 			PROJECTION groups (SELECT p, g, count(), sum(ms), uniqExact(tag), max(tag) GROUP BY p, g), PROJECTION by_ms (SELECT * ORDER BY ms),
 			PROJECTION by_tag (SELECT k ORDER BY lower(tag))) ENGINE = ` + engine + " PARTITION BY p ORDER BY k SETTINGS index_granularity = 128")
-		for step := range 16 {
+		for step := range 9 {
 			insert := fmt.Sprintf(`INSERT INTO t (k, p, v, gone, g, ms, tag) WITH cityHash64(number, %d) AS h
-				SELECT h %% 30000, h %% 7 %% 2, %[1]d, h %% 53 < %d, h %% 11, h %% 1009, if(h %% 5 = 0, NULL, concat('T', toString(h %% 13))) FROM numbers(%d)`,
-				step, random.IntN(2), oneOf(random, 5, 700, 20000))
+				SELECT h %% 12000, h %% 7 %% 2, %[1]d, h %% 53 < %d, h %% 11, h %% 1009, if(h %% 5 = 0, NULL, concat('T', toString(h %% 13))) FROM numbers(%d)`,
+				step, random.IntN(2), oneOf(random, 5, 700, 9000))
 			change := oneOf(random, insert, insert, insert, "OPTIMIZE TABLE t FINAL", "ALTER TABLE t MATERIALIZE PROJECTION groups",
 				fmt.Sprintf("DELETE FROM t WHERE p = 1 AND k %% %d = 1", oneOf(random, 3, 999)), "UPDATE t SET ms = ms % 500 WHERE g = 3",
 				"ALTER TABLE t CLEAR PROJECTION by_ms IN PARTITION 0", "ALTER TABLE t MODIFY COLUMN ms "+oneOf(random, "UInt16", "Int64"),

@@ -23,7 +23,11 @@ func (p *Projection) Answer(s *Schema, node plan.Node, parts []*catalog.Part, ea
 			return p.answerGrouped(n, input, parts)
 		}
 	case *plan.Scan:
-		if p.Grouped == nil && p.holds(s, n) && (p.narrows(s, n, p.Schema.SortKey[:1]) && !p.narrows(s, n, s.SortKey[:min(1, len(s.SortKey))]) || eager && p.narrows(s, n, p.Schema.SortKey)) {
+		if p.Grouped != nil || !p.holds(s, n) {
+			return nil
+		}
+		leads := func(key []*expr.Expr) bool { return len(key) > 0 && narrows(s, n, key[:1]) }
+		if leads(p.Schema.SortKey) && !leads(s.SortKey) || eager && narrows(s, n, p.Schema.SortKey) {
 			relation, resorted := *n.Relation.(*Relation), *n
 			relation.Projection, resorted.Relation = p.Name, &relation
 			return &resorted
@@ -40,7 +44,7 @@ func (p *Projection) holds(s *Schema, node *plan.Scan) bool {
 }
 
 // narrows reports whether a scan has a condition on nothing but a key's columns.
-func (p *Projection) narrows(s *Schema, node *plan.Scan, key []*expr.Expr) bool {
+func narrows(s *Schema, node *plan.Scan, key []*expr.Expr) bool {
 	columns := expr.Columns(key...)
 	return slices.ContainsFunc(node.Filter, func(condition *expr.Expr) bool {
 		return !slices.ContainsFunc(expr.Columns(condition), func(i int) bool { return !slices.Contains(columns, s.positions[node.Columns[i].Name]) })
@@ -139,13 +143,25 @@ func (m *groupMatcher) state(call plan.AggregateCall) *expr.Expr {
 
 // Scan starts a scan of some parts through the projection. A re-sorted one takes a scan of the described
 // table, and reads plainly the parts that lack it. An aggregating one takes a scan of its own columns.
-func (p *Projection) Scan(ctx context.Context, store *scan.Store, described *scan.Table, parts []*catalog.Part, node *plan.Scan, options scan.Options) (_ *scan.Scan, err error) {
+func (p *Projection) Scan(ctx context.Context, store *scan.Store, described *scan.Table, parts []*catalog.Part, node *plan.Scan, options scan.Options) (*scan.Scan, error) {
 	options.Projection = p.Section
 	if p.Grouped == nil {
 		indexed := *described
 		indexed.Indexes = slices.Concat(described.Indexes, p.Schema.Indexes)
 		return scan.New(ctx, store, &indexed, parts, node, options)
 	}
+	inner, err := p.Inner(parts)
+	if err != nil {
+		return nil, err
+	}
+	if described, err = p.Schema.Describe(described.Name, described.Session); err != nil {
+		return nil, err
+	}
+	return scan.New(ctx, store, described, inner, node, options)
+}
+
+// Inner describes the parts that an aggregating projection has inside some parts, under their ids.
+func (p *Projection) Inner(parts []*catalog.Part) ([]*catalog.Part, error) {
 	inner := make([]*catalog.Part, len(parts))
 	for i, outer := range parts {
 		if !p.Serves(outer) {
@@ -153,8 +169,5 @@ func (p *Projection) Scan(ctx context.Context, store *scan.Store, described *sca
 		}
 		inner[i] = &catalog.Part{Location: outer.Location, ID: outer.ID, Projections: outer.Projections, Rows: outer.Projection(p.Section).Rows}
 	}
-	if described, err = p.Schema.Describe(described.Name, described.Session); err != nil {
-		return nil, err
-	}
-	return scan.New(ctx, store, described, inner, node, options)
+	return inner, nil
 }

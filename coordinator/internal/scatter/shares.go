@@ -77,8 +77,8 @@ func (q *query) candidates(relation *table.Relation, node *plan.Scan) ([]*catalo
 			return nil, err
 		}
 	}
-	if relation.Projection != "" {
-		return parts, nil // its columns are not those that the catalog has bounds of
+	if p := schema.Projection(relation.Projection); p != nil && p.Grouped != nil {
+		return p.Inner(parts)
 	}
 	described, err := schema.Describe(t.Name.String(), &q.job.Session)
 	if err != nil {

@@ -42,18 +42,13 @@ func (w *Writer) Transfer(ctx context.Context, statement Statement, tx *catalog.
 	if request.Move {
 		source.Remove = table.IDs(parts)
 	}
-	var staying []catalog.PartID
-	if stored := statement.Snapshot.TableByID(to.ID); stored != nil {
-		if request.Replace {
-			target.Remove, target.Depends.Searched = table.IDs(request.Within.Among(stored.Parts())), scopeOf(request.Within)
-		}
-		staying = slices.DeleteFunc(table.IDs(stored.Parts()), func(id catalog.PartID) bool { return slices.Contains(target.Remove, id) })
-	} else {
+	if request.Replace {
+		target.Remove, target.Depends.Searched = table.IDs(request.Within.Among(to.Parts())), scopeOf(request.Within)
+	}
+	if !adoption.Keyed || statement.Snapshot.TableByID(to.ID) == nil {
 		return nil
 	}
-	if !adoption.Keyed {
-		return nil
-	}
+	staying := slices.DeleteFunc(table.IDs(to.Parts()), func(id catalog.PartID) bool { return slices.Contains(target.Remove, id) })
 	return w.resolveAmong(ctx, statement, tx, target, staying)
 }
 

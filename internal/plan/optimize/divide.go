@@ -66,6 +66,8 @@ func (d *divider) divide(node plan.Node) (_ plan.Node, isFragment bool) {
 		}
 		if grouping, ok := over(n, input).(*plan.Aggregate); ok && grouping.Phase == plan.Complete {
 			return d.divideAggregate(grouping)
+		} else if ok && grouping.Phase == plan.Partial { // whatever merges its states can merge each share's
+			return grouping, true
 		}
 		return over(n, &plan.Gather{Fragment: thinned(n, input)}), false
 	}

@@ -29,6 +29,7 @@ func (s *Snapshot) apply(tx *Transaction) (*Snapshot, []Change, error) {
 			return nil, nil, err
 		}
 	}
+	e.applyBounds()
 	for _, token := range tx.Tokens {
 		e.tokens.Set(token.key(), usedToken{Token: token, Commit: e.Commit, Time: e.Time.UnixNano()})
 	}

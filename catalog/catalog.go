@@ -61,6 +61,9 @@ type Catalog struct {
 	stop       context.CancelFunc
 	background sync.WaitGroup
 
+	ledger ledger
+	pins   pins
+
 	head          atomic.Pointer[Snapshot]
 	checkpointing atomic.Bool
 	answered      [StartAgain + 1]atomic.Int64

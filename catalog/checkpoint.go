@@ -31,6 +31,7 @@ type checkpoint struct {
 	Objects      []*Object     `cbor:"10,keyasint,omitempty"`
 	Tokens       []usedToken   `cbor:"11,keyasint,omitempty"`
 	Claims       []claim       `cbor:"12,keyasint,omitempty"`
+	Origin       uint64        `cbor:"31,keyasint,omitempty"`
 }
 
 type storedTable struct {
@@ -62,7 +63,7 @@ func decompress(body []byte) ([]byte, error) {
 func (s *Snapshot) stored() *checkpoint {
 	cp := &checkpoint{
 		Commit: s.Commit, Time: s.Time.UnixNano(), Store: s.store, Entry: s.entry,
-		Cutoff: s.Cutoff, LastPart: s.lastPart, NamesChanged: s.namesChanged,
+		Origin: s.origin, Cutoff: s.Cutoff, LastPart: s.lastPart, NamesChanged: s.namesChanged,
 		Databases: s.databases.Values(), Objects: s.objects.Values(), Tokens: s.tokens.Values(), Claims: s.claims,
 	}
 	for _, t := range append(s.tables.Values(), s.dropped.Values()...) {
@@ -80,7 +81,7 @@ func (cp *checkpoint) restore() (*Snapshot, error) {
 	}
 	s := (&Snapshot{
 		Commit: cp.Commit, Time: time.Unix(0, cp.Time), store: cp.Store, entry: cp.Entry,
-		Cutoff: cp.Cutoff, lastPart: cp.LastPart, namesChanged: cp.NamesChanged, claims: cp.Claims,
+		origin: cp.Origin, Cutoff: cp.Cutoff, lastPart: cp.LastPart, namesChanged: cp.NamesChanged, claims: cp.Claims,
 	}).fork()
 	for _, database := range cp.Databases {
 		s.databases.Set(database.Name, database)

@@ -97,6 +97,7 @@ func (a Attempt) Begin(operation string) *Transaction {
 func (c *Catalog) Run(ctx context.Context, on *Snapshot, plan func(context.Context, Attempt) (*Transaction, error)) (Result, error) {
 	claimant := &claimant{catalog: c}
 	defer claimant.release()
+	defer c.Pin(on.Commit)()
 	attempt := Attempt{Snapshot: on, First: on.Commit}
 	for tries := 1; ; tries++ {
 		tx, err := plan(ctx, attempt)

@@ -103,7 +103,6 @@ type Constraint struct {
 }
 
 // TTLRule deletes or moves rows once the time that its expression gives has passed.
-// A changed rule takes a new id, so that no part's [TTLBound] describes it wrongly.
 type TTLRule struct {
 	ID         uint32 `cbor:"1,keyasint,omitempty"`
 	Expression string `cbor:"2,keyasint,omitempty"`

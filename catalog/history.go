@@ -119,7 +119,7 @@ func (c *Catalog) CommitAt(ctx context.Context, at time.Time) (commit uint64, ok
 		return latest.Commit, true, nil
 	}
 	// Commits below low are early enough, and those from high on are too late.
-	low, high := uint64(0), latest.Commit
+	low, high := latest.origin, latest.Commit
 	for low < high {
 		middle := low + (high-low)/2
 		for summary, err := range c.History(ctx, middle, middle) {
@@ -133,14 +133,14 @@ func (c *Catalog) CommitAt(ctx context.Context, at time.Time) (commit uint64, ok
 			}
 		}
 	}
-	return max(low, 1) - 1, low > 0, nil
+	return max(low, 1) - 1, low > latest.origin, nil
 }
 
 // History yields the commits from one number to another inclusive, as far as they have been
 // applied. All but the recent ones cost a GET each.
 func (c *Catalog) History(ctx context.Context, from, to uint64) iter.Seq2[Commit, error] {
 	return func(yield func(Commit, error) bool) {
-		for next, last := from, min(to, c.Current().Commit); next <= last; {
+		for next, last := max(from, c.Current().origin), min(to, c.Current().Commit); next <= last; {
 			if found, ok := c.recall(next); ok {
 				if next++; !yield(found.commit, nil) {
 					return

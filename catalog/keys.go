@@ -50,3 +50,6 @@ func FirstSnapshotOf(key string) (uint64, bool) {
 func numberedKey(prefix string, commit uint64) string {
 	return fmt.Sprintf("%s%0*d", prefix, numberDigits, commit)
 }
+
+// Prefixes returns the prefixes of all the keys that a catalog and its transactions write.
+func Prefixes() []string { return []string{PartPrefix, BitmapPrefix, logPrefix, checkpointPrefix} }

@@ -123,10 +123,10 @@ type Renumbering struct {
 	Stored ColumnID `cbor:"2,keyasint,omitempty"`
 }
 
-// TTLBound is the range, in Unix seconds, of a TTL expression over a part's rows. ID is
-// that of the [TTLRule], or of the column for a column's TTL.
+// TTLBound is the range, in Unix seconds, of a TTL expression over a part's rows. ID stands
+// for the expression's meaning, so a changed rule finds no bound.
 type TTLBound struct {
-	ID  uint32 `cbor:"1,keyasint,omitempty"`
+	ID  uint64 `cbor:"1,keyasint,omitempty"`
 	Min int64  `cbor:"2,keyasint,omitempty"`
 	Max int64  `cbor:"3,keyasint,omitempty"`
 }

@@ -18,6 +18,8 @@ type Snapshot struct {
 	// Cutoff is the oldest commit whose objects no sweep has been allowed to delete.
 	Cutoff uint64
 
+	// origin is the first commit of the log, which in a backup is that of the snapshot copied.
+	origin       uint64
 	store, entry uniqueID
 	lastPart     PartID
 	// namesChanged is the last commit to create, rename or drop a table or a database.

@@ -3,32 +3,73 @@ package catalog
 import (
 	"context"
 	"fmt"
+	"iter"
+	"maps"
+	"sync"
 )
 
-// Garbage tells which objects the last committed cut-off lets a sweep delete.
-type Garbage struct {
-	cutoff uint64
-	needed map[string]struct{}
+// Reference is a table's need for an object. Of a bitmap's location it has only the key.
+type Reference struct {
+	Table TableID
+	Location
 }
 
-// Garbage collects the objects that any snapshot from the cut-off on refers to.
+// Garbage tells which objects a cut-off lets a sweep delete.
+type Garbage struct {
+	cutoff uint64
+	needed map[string]Reference
+}
+
+// ledger keeps what the entries after one commit and through another refer to, so that each is read once.
+type ledger struct {
+	mu             sync.Mutex
+	after, through uint64
+	// added and undropped hold the last commit that did so.
+	added     map[Reference]uint64
+	undropped map[TableID]uint64
+}
+
+// Garbage collects the objects that any snapshot from the last committed cut-off on refers to.
 func (c *Catalog) Garbage(ctx context.Context) (*Garbage, error) {
-	head := c.Current()
-	oldest, err := c.snapshotAt(ctx, head.Cutoff)
+	return c.GarbageAt(ctx, c.Current().Cutoff)
+}
+
+// GarbageAt says what [Catalog.Garbage] would after a cut-off. Until that is committed, nothing may be deleted on its word.
+func (c *Catalog) GarbageAt(ctx context.Context, cutoff uint64) (*Garbage, error) {
+	l := &c.ledger
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	oldest, err := c.snapshotAt(ctx, cutoff)
 	if err != nil {
 		return nil, err
 	}
-	g := &Garbage{cutoff: head.Cutoff, needed: map[string]struct{}{}}
-	for _, t := range oldest.tables.all() {
-		g.needTable(t)
-	}
-	for e, err := range c.entries(ctx, oldest.Commit+1, head.Commit) {
+	l.startAfter(cutoff)
+	for e, err := range c.entries(ctx, l.through+1, c.Current().Commit) {
 		if err != nil {
 			return nil, err
 		}
 		for i := range e.Transactions {
-			g.needAdded(&e.Transactions[i], oldest)
+			l.add(&e.Transactions[i], e.Commit)
 		}
+		l.through = e.Commit
+	}
+	g := &Garbage{cutoff: cutoff, needed: map[string]Reference{}}
+	tables := oldest.tables.Values()
+	for id := range l.undropped {
+		// A table dropped after the oldest snapshot is counted while it lived.
+		if t := oldest.dropped.at(id); t != nil {
+			tables = append(tables, t)
+		}
+	}
+	for _, t := range tables {
+		for _, part := range t.parts.all() {
+			for r := range part.references(t.ID) {
+				g.needed[r.Key] = r
+			}
+		}
+	}
+	for r := range l.added {
+		g.needed[r.Key] = r
 	}
 	return g, nil
 }
@@ -37,46 +78,68 @@ func (c *Catalog) Garbage(ctx context.Context) (*Garbage, error) {
 // that is not a part's or a bitmap's, and for one whose transaction could still commit.
 func (g *Garbage) Contains(key string) bool {
 	first, ours := FirstSnapshotOf(key)
-	_, needed := g.needed[key]
-	return ours && first < g.cutoff && !needed
+	return ours && first < g.cutoff && !g.Needs(key)
 }
 
-func (g *Garbage) needAdded(tx *Transaction, oldest *Snapshot) {
+// Needs reports whether a retained snapshot refers to an object.
+func (g *Garbage) Needs(key string) bool {
+	_, needed := g.needed[key]
+	return needed
+}
+
+// Needed yields one reference to each object that a retained snapshot refers to.
+func (g *Garbage) Needed() iter.Seq[Reference] { return maps.Values(g.needed) }
+
+func (l *ledger) startAfter(commit uint64) {
+	if l.added == nil || commit < l.after || commit > l.through {
+		l.through, l.added, l.undropped = commit, map[Reference]uint64{}, map[TableID]uint64{}
+	}
+	l.after = commit
+	maps.DeleteFunc(l.added, func(_ Reference, at uint64) bool { return at <= commit })
+	maps.DeleteFunc(l.undropped, func(_ TableID, at uint64) bool { return at <= commit })
+}
+
+func (l *ledger) add(tx *Transaction, commit uint64) {
+	addParts := func(table TableID, parts []Part) {
+		for i := range parts {
+			for r := range parts[i].references(table) {
+				l.added[r] = commit
+			}
+		}
+	}
 	for _, change := range tx.Tables {
-		// A table dropped after the oldest snapshot has been counted while it lived.
-		if t := oldest.dropped.at(change.Table); t != nil && change.Action == Undrop {
-			g.needTable(t)
+		if change.Action == Undrop {
+			l.undropped[change.Table] = commit
 		}
 	}
 	for _, w := range tx.Writes {
-		g.needParts(w.Add)
+		addParts(w.Table, w.Add)
 		for _, deletion := range w.Delete {
-			g.needed[deletion.Bitmap.Key] = struct{}{}
+			if key := deletion.Bitmap.Key; key != "" {
+				l.added[Reference{w.Table, Location{Key: key}}] = commit
+			}
 		}
 	}
 	for _, merge := range tx.Merges {
-		g.needParts(merge.Outputs)
+		addParts(merge.Table, merge.Outputs)
 	}
 	for _, move := range tx.Moves {
-		g.needed[move.To.Key] = struct{}{}
+		l.added[Reference{move.Table, move.To}] = commit
 	}
 }
 
-func (g *Garbage) needTable(t *Table) {
-	for _, part := range t.parts.all() {
-		g.needPart(part)
-	}
-}
-
-func (g *Garbage) needParts(parts []Part) {
-	for i := range parts {
-		g.needPart(&parts[i])
-	}
-}
-
-func (g *Garbage) needPart(part *Part) {
-	for _, key := range part.Objects() {
-		g.needed[key] = struct{}{}
+// references yields none for a part whose rows are all deleted, which no table ever holds.
+func (p *Part) references(table TableID) iter.Seq[Reference] {
+	return func(yield func(Reference) bool) {
+		for _, key := range p.Objects() {
+			r := Reference{table, Location{Key: key}}
+			if key == p.Key {
+				r.Location = p.Location
+			}
+			if p.Mask.DeletedRows == p.Rows || !yield(r) {
+				return
+			}
+		}
 	}
 }
 

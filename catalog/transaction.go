@@ -23,9 +23,10 @@ type Transaction struct {
 	Objects         []ObjectChange `cbor:"8,keyasint,omitempty"`
 	// Writes has an element for each table that the statement changes or depends on, even one
 	// that rows only pass through on their way to views. See [Transaction.Write].
-	Writes []*Write `cbor:"9,keyasint,omitempty"`
-	Merges []Merge  `cbor:"10,keyasint,omitempty"`
-	Moves  []Move   `cbor:"11,keyasint,omitempty"`
+	Writes []*Write     `cbor:"9,keyasint,omitempty"`
+	Merges []Merge      `cbor:"10,keyasint,omitempty"`
+	Moves  []Move       `cbor:"11,keyasint,omitempty"`
+	Bounds []PartBounds `cbor:"31,keyasint,omitempty"`
 	// Tokens make the transaction a [Duplicate] if any of them was used before.
 	Tokens []Token `cbor:"12,keyasint,omitempty"`
 	// Cutoff lets a sweep delete what only older snapshots need. The tokens used and the tables

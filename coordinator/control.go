@@ -82,6 +82,8 @@ func (s *statement) systemCommand(p *sql.System) error {
 		return nil
 	case sql.StopMerges, sql.StartMerges:
 		return s.pauseMerges(p.Target, p.Command == sql.StopMerges)
+	case sql.StopTTLMerges, sql.StartTTLMerges, sql.StopMoves, sql.StartMoves:
+		return s.pauseTiers(p)
 	case sql.FlushLogs, sql.FlushAsyncInserts, sql.SyncReplica, sql.DropCache:
 		return nil // nothing is ever pending or stale
 	}

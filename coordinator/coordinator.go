@@ -15,6 +15,7 @@ import (
 	"github.com/eskerdb/esker/coordinator/internal/scatter"
 	"github.com/eskerdb/esker/coordinator/internal/scope"
 	"github.com/eskerdb/esker/coordinator/internal/system"
+	"github.com/eskerdb/esker/coordinator/internal/tier"
 	"github.com/eskerdb/esker/coordinator/internal/write"
 	"github.com/eskerdb/esker/internal/bus"
 	"github.com/eskerdb/esker/internal/external"
@@ -44,6 +45,7 @@ type Coordinator struct {
 	dictionaries *scope.Dictionaries
 	commits      system.Commits
 	writer       *write.Writer
+	tiers        *tier.Scheduler
 }
 
 // New starts a coordinator.
@@ -53,9 +55,14 @@ func New(config Config) *Coordinator {
 		config: config, workers: workers, started: time.Now(), dictionaries: new(scope.Dictionaries), writer: write.New(config.Catalog, workers),
 		activity: activity.NewBoard(cmp.Or(config.MaxConcurrentQueries, 4*runtime.GOMAXPROCS(0))),
 	}
+	c.tiers = tier.Start(config.Catalog, c.writer, config.Cluster.Owns)
 	c.followNotices()
+	c.followTierSwitches()
 	return c
 }
 
 // Close stops the background work, and waits for it to end.
-func (c *Coordinator) Close() { c.writer.Close() }
+func (c *Coordinator) Close() {
+	c.tiers.Close()
+	c.writer.Close()
+}

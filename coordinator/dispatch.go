@@ -54,7 +54,7 @@ func (s *statement) run(parsed sql.Statement) error {
 	case *sql.Rename:
 		return s.define(ddl.Rename(p))
 	case *sql.Alter:
-		return s.alter(p)
+		return s.alterWithTTL(p)
 
 	case *sql.Insert:
 		return s.insert(p)

@@ -113,6 +113,7 @@ func (s *statement) pinAndRun(ctx context.Context, parsed sql.Statement) (err er
 	if s.Snapshot, err = s.Catalog.Latest(ctx); err != nil {
 		return err
 	}
+	defer s.Catalog.Pin(s.Snapshot.Commit)()
 	s.Context, s.System = ctx, s.systemTable
 	if err := s.travel(parsed); err != nil {
 		return err

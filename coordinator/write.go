@@ -143,7 +143,7 @@ func (s *statement) check(p *sql.Check) error {
 }
 
 func worksOnRows(command sql.AlterCommand) bool {
-	return slices.Contains([]sql.AlterKind{
+	return isTierCommand(command) || slices.Contains([]sql.AlterKind{
 		sql.DeleteRows, sql.UpdateRows, sql.DropPartition, sql.ApplyDeletedMask, sql.MaterializeIndex, sql.MaterializeColumn,
 	}, command.Kind) || worksOnParts(command)
 }
@@ -152,6 +152,9 @@ func (s *statement) alterRows(name sql.TableName, command sql.AlterCommand) erro
 	stored, within, err := s.target(name, command.Partition)
 	if err != nil {
 		return err
+	}
+	if isTierCommand(command) {
+		return s.alterTiers(stored, within, command)
 	}
 	switch command.Kind {
 	case sql.DeleteRows:

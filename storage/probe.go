@@ -6,7 +6,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"regexp"
 	"sync"
+	"time"
 
 	"github.com/eskerdb/esker/internal/fault"
 )
@@ -19,7 +21,7 @@ const probeWriters = 6
 // once or in turn, exactly one must win and its bytes must stay. It uses keys under "probe/"
 // and deletes them.
 func Probe(ctx context.Context, bucket Bucket) error {
-	key := "probe/" + rand.Text()
+	key := probePrefix + rand.Text()
 	racing, inTurn := key+"-racing", key+"-in-turn"
 	raceResults, turnResults := make([]error, probeWriters), make([]error, 2)
 
@@ -70,4 +72,22 @@ func judgeProbe(ctx context.Context, bucket Bucket, key, manner string, results 
 		return fault.New(fault.S3Error, refusal+"of writers that created one key %s, one that was refused replaced the winner's bytes", manner)
 	}
 	return nil
+}
+
+const probePrefix = "probe/"
+
+var probeKey = regexp.MustCompile(`^` + probePrefix + `[A-Z2-7]{26,}-(racing|in-turn)$`)
+
+// DeleteProbes deletes the keys that a [Probe] left before a time, as its process died.
+func DeleteProbes(ctx context.Context, bucket Bucket, before time.Time) error {
+	var keys []string
+	for object, err := range bucket.List(ctx, probePrefix, "") {
+		if err != nil {
+			return err
+		}
+		if probeKey.MatchString(object.Key) && object.Modified.Before(before) {
+			keys = append(keys, object.Key)
+		}
+	}
+	return bucket.Delete(ctx, keys...)
 }

@@ -26,7 +26,7 @@ var layers = []struct {
 	{"Engine", "internal/sql internal/plan internal/exec internal/function internal/aggregate internal/format " +
 		"internal/cast internal/expr"},
 	{"Catalog", "catalog"},
-	{"Tables", "dedup tiering internal/dynamic internal/table"},
+	{"Tables", "dedup tiering internal/admin internal/dynamic internal/table"},
 	{"Messages", "internal/job internal/bus"},
 	{"Features", "internal/view internal/pipe internal/external"},
 	{"Roles", "coordinator worker"},

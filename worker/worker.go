@@ -64,7 +64,7 @@ type task struct {
 // Run runs one job. A panic fails only that job.
 func (w *Worker) Run(ctx context.Context, j *job.Job, streams job.Streams) (_ *job.Result, err error) {
 	defer fault.Recover(&err)
-	if j.Merge == nil || !j.Merge.Background {
+	if !j.Queued && (j.Merge == nil || !j.Merge.Background) {
 		w.foreground.Add(1)
 		defer w.foreground.Add(-1)
 	}
@@ -100,6 +100,10 @@ func (t *task) run(ctx context.Context) (*job.Result, error) {
 		return t.estimate(ctx, j.Estimate)
 	case j.Try != nil:
 		return t.try(ctx, j.Try)
+	case j.Expire != nil:
+		return t.expire(ctx, j.Expire)
+	case j.Move != nil:
+		return t.move(ctx, j.Move)
 	case j.Check != nil:
 		return t.check(ctx, j.Check)
 	default:

@@ -33,5 +33,6 @@ func rootCommand() *cobra.Command {
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return flagsFromEnvironment(command.Flags()) },
 	}
 	root.AddCommand(serveCommand(), coordinatorCommand(), workerCommand())
+	root.AddCommand(checkCommand(), backupCommand())
 	return root
 }

@@ -51,6 +51,8 @@ func roleCommand(role server.Role, name, summary, examples string) *cobra.Comman
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:8123", "the address for HTTP")
 	flags.StringVar(&config.FilesDir, "files-dir", "./esker-files", "the only folder that file() can reach")
 	flags.IntVar(&config.MaxConcurrentQueries, "max-concurrent-queries", 0, "how many run at once while more wait (default 4 per core)")
+	config.Retention = server.DefaultRetention
+	flags.Var((*period)(&config.Retention), "retention", "how far back time travel reaches; what only older commits need is deleted")
 	flags.StringVar(&passwordFile, "password-file", "", "holds the default user's password; or set ESKER_PASSWORD")
 	return command
 }

@@ -181,6 +181,7 @@ var (
 	UnknownRole                                  = define(511, "UNKNOWN_ROLE")
 	AuthenticationFailed                         = define(516, "AUTHENTICATION_FAILED")
 	AlterOfColumnIsForbidden                     = define(524, "ALTER_OF_COLUMN_IS_FORBIDDEN")
+	UnknownVolume                                = define(548, "UNKNOWN_VOLUME")
 	DataTypeCannotBeUsedInKey                    = define(549, "DATA_TYPE_CANNOT_BE_USED_IN_KEY")
 	ExpectedAllOrDistinct                        = define(558, "EXPECTED_ALL_OR_DISTINCT")
 	TooManyPartitions                            = define(565, "TOO_MANY_PARTITIONS")

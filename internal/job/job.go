@@ -40,6 +40,8 @@ type Job struct {
 	Merge    *Merge
 	Try      *Try
 	Check    *Check
+	Expire   *Expire
+	Move     *Move
 	Export   *Export
 	Estimate *Estimate
 	Maintain *Maintain
@@ -65,6 +67,8 @@ type Result struct {
 	Inserted []Inserted
 	// Stale lists the parts that a [Try] found to need rewriting.
 	Stale     []catalog.PartID
+	Bounds    []catalog.PartBounds
+	Moved     catalog.Location
 	Merged    *compact.Merged
 	Estimated *Estimated
 }

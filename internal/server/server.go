@@ -21,11 +21,13 @@ import (
 
 // Config is what the command line says.
 type Config struct {
-	Store, ColdStore     string
-	Listen               string
-	CacheDir             string
-	CacheSize            int64
-	FilesDir             string
+	Store, ColdStore string
+	Listen           string
+	CacheDir         string
+	CacheSize        int64
+	FilesDir         string
+	// Retention is how far back time travel reaches; 24 hours by default.
+	Retention            time.Duration
 	MemoryLimit          int64
 	MaxConcurrentQueries int
 	Password             string
@@ -86,6 +88,9 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 		External: access,
 	})
 	s.onClose(c.Close)
+	if err := s.sweep(ctx, config, store, func() bool { return dispatcher.Owns(0) }); err != nil {
+		return nil, err
+	}
 
 	routes := http.NewServeMux()
 	routes.Handle("/", httpapi.New(c))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/storage"
+	"github.com/eskerdb/esker/tiering"
 )
 
 // store is an open store: its catalog and its two tiers.
@@ -31,15 +32,9 @@ func (s *store) isReachable(ctx context.Context) error {
 }
 
 func (s *Server) openStore(ctx context.Context, config Config) (*store, error) {
-	hot, err := storage.Open(ctx, config.Store)
+	hot, cold, err := tiering.Open(ctx, config.Store, config.ColdStore)
 	if err != nil {
 		return nil, err
-	}
-	cold := storage.WithPrefix(hot, "cold/")
-	if config.ColdStore != "" {
-		if cold, err = storage.Open(ctx, config.ColdStore); err != nil {
-			return nil, err
-		}
 	}
 	opened := &store{keys: storage.KeysOf(hot)}
 	var starting errgroup.Group

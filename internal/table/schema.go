@@ -53,6 +53,7 @@ type Schema struct {
 	Indexes     []*skipindex.Index
 	Projections []*Projection
 	Constraints []Constraint
+	TTL         []TTLRule
 	Settings    Settings
 
 	// Paths is nil, and Document is -1, unless the table has dynamic columns. Document is then the
@@ -78,7 +79,7 @@ func Compile(d *catalog.Definition) (*Schema, error) {
 	s := &Schema{session: &function.Session{Now: time.Now()}}
 	for _, step := range []func(*catalog.Definition) error{
 		s.compileSettings, s.compileColumns, s.compileEngine, s.compileKeys, s.compilePaths, s.compileFolding,
-		s.compileIndexes, s.compileProjections, s.compileConstraints, s.checkTTL,
+		s.compileIndexes, s.compileProjections, s.compileConstraints, s.compileTTL,
 	} {
 		if err := step(d); err != nil {
 			return nil, err
@@ -229,30 +230,6 @@ func (s *Schema) Checks(session *function.Session) ([]Constraint, error) {
 		}
 	}
 	return checks, nil
-}
-
-func (s *Schema) checkTTL(d *catalog.Definition) error {
-	rules := slices.Clone(d.TTL)
-	for _, c := range d.Columns {
-		if c.TTL != "" {
-			rules = append(rules, catalog.TTLRule{Expression: c.TTL})
-		}
-	}
-	for _, rule := range rules {
-		due, err := s.bindText("TTL", rule.Expression)
-		if err != nil {
-			return err
-		}
-		if !due.Type.IsDate() && !due.Type.IsDateTime() {
-			return fault.New(fault.BadTTLExpression, "TTL %s must give a date or a time, but has the type %s", rule.Expression, due.Type)
-		}
-		if rule.Where != "" {
-			if _, err := s.bindText("TTL WHERE", rule.Where); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // StoredTypes returns the types of the stored columns.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/internal/fault"
@@ -21,6 +22,9 @@ type Settings struct {
 	ConflictsToString bool // dynamic_type_conflict
 	// PartsToDelayInsert is how many parts a partition may have before inserts slow down.
 	PartsToDelayInsert int
+	OnlyDropParts      bool // ttl_only_drop_parts
+	// TTLRest is the least time between two expiries in the background: merge_with_ttl_timeout.
+	TTLRest time.Duration
 
 	keysPerPartition, nullableKeys, floatPartitions bool
 }
@@ -32,7 +36,7 @@ var (
 		enable_unique_key_bucket unique_key_index_type index_granularity_bytes enable_mixed_granularity_parts
 		use_const_adaptive_granularity ratio_of_defaults_for_sparse_serialization old_parts_lifetime
 		parts_to_throw_insert max_parts_in_total inactive_parts_to_delay_insert inactive_parts_to_throw_insert
-		max_delay_to_insert max_avg_part_size_for_too_many_parts max_parts_to_merge_at_once ttl_only_drop_parts
+		max_delay_to_insert max_avg_part_size_for_too_many_parts max_parts_to_merge_at_once
 		materialize_ttl_recalculate_only non_replicated_deduplication_window enable_vertical_merge_algorithm
 		enable_block_number_column enable_block_offset_column allow_suspicious_indices optimize_row_order
 		allow_experimental_replacing_merge_with_cleanup clean_deleted_rows lightweight_mutation_projection_mode
@@ -50,6 +54,7 @@ var (
 func (s *Schema) compileSettings(d *catalog.Definition) error {
 	const maxDynamicColumns, partsToDelayInsert = 2000, 300
 	s.Settings = Settings{GranuleRows: part.DefaultGranuleRows, MaxDynamicColumns: maxDynamicColumns, PartsToDelayInsert: partsToDelayInsert}
+	s.Settings.TTLRest = 10 * time.Second
 	for _, name := range slices.Sorted(maps.Keys(d.Settings)) {
 		if err := s.Settings.set(name, strings.Trim(d.Settings[name], "'")); err != nil {
 			return err
@@ -67,7 +72,7 @@ func (s *Settings) set(name, value string) error {
 	}
 	flags := map[string]*bool{
 		"enable_dynamic_columns": &s.DynamicColumns, "unique_key_deduplicate_level": &s.keysPerPartition,
-		"allow_nullable_key": &s.nullableKeys, "allow_floating_point_partition_key": &s.floatPartitions,
+		"ttl_only_drop_parts": &s.OnlyDropParts, "allow_nullable_key": &s.nullableKeys, "allow_floating_point_partition_key": &s.floatPartitions,
 	}
 	refuse := func(code fault.Code, takes string) error {
 		return fault.New(code, "The table setting %s takes %s, not %q", name, takes, value)
@@ -86,6 +91,12 @@ func (s *Settings) set(name, value string) error {
 			return refuse(fault.BadArguments, "0 or 1")
 		}
 		*flags[name] = on
+	case name == "merge_with_ttl_timeout":
+		seconds, err := strconv.ParseUint(value, 10, 32)
+		if err != nil {
+			return refuse(fault.BadArguments, "a number of seconds")
+		}
+		s.TTLRest = time.Duration(seconds) * time.Second
 	case name == "storage_policy":
 		if s.HotAndCold = value == "hot_and_cold"; !s.HotAndCold && value != "default" {
 			return refuse(fault.UnknownPolicy, "'default' or 'hot_and_cold'")

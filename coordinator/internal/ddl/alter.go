@@ -92,6 +92,8 @@ func (a *alteration) apply(command sql.AlterCommand) error {
 		return addNamed(&definition.Constraints, constraintName, defineConstraint(*command.Constraint), command)
 	case sql.DropConstraint:
 		return dropNamed(&definition.Constraints, constraintName, command)
+	case sql.ModifyTTL, sql.RemoveTTL:
+		return alterTTL(definition, command)
 	case sql.ModifyComment:
 		definition.Comment = command.Text
 		return nil

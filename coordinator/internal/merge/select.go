@@ -75,5 +75,8 @@ func choose(parts []*catalog.Part, maxRows uint64, isBusy func(*catalog.Part) bo
 			}
 		}
 	}
+	if best == nil {
+		return chooseCold(parts, maxRows, isBusy)
+	}
 	return best
 }

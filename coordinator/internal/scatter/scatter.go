@@ -47,6 +47,7 @@ type query struct {
 
 // Run implements [job.Runner].
 func (r *Runner) Run(ctx context.Context, j *job.Job, streams job.Streams) (_ *job.Result, err error) {
+	defer r.catalog.Pin(j.Snapshot)() // for a job that outlives its statement
 	if r.IsAlone() || j.Query == nil && j.Export == nil {
 		return r.Dispatcher.Run(ctx, j, streams)
 	}

@@ -45,7 +45,7 @@ type Contents struct {
 	Folded bool
 	// Read passes all the rows to yield, in order, in pieces of that many but for the last. Each batch
 	// has a place for every stored column, and values for those at the positions given. It is called
-	// once for each column, and from several goroutines.
+	// about once for each column, and from several goroutines.
 	Read func(ctx context.Context, positions []int, pieceRows int, yield func(*column.Arena, column.Batch) error) error
 	// Sparse, if set, gives the same values of the loose columns as Read does.
 	Sparse Sparse
@@ -107,6 +107,9 @@ func (w *writer) writeAll(ctx context.Context) error {
 	var tasks []func(context.Context) error
 	if w.contents.KeyIndex != nil {
 		tasks = append(tasks, w.writeKeyIndex)
+	}
+	if len(w.Schema.TTL) > 0 {
+		tasks = append(tasks, w.boundTTL)
 	}
 	for _, p := range passesOf(w.Schema) {
 		tasks = append(tasks, func(ctx context.Context) error { return w.writeColumns(ctx, p) })

@@ -1,4 +1,4 @@
-// Package check verifies what a table stores. [Table] is all of it.
+// Package check verifies what a table stores. [Table] is all of it: each [Part], and then their [Keys].
 package check
 
 import (
@@ -22,19 +22,29 @@ import (
 // checksum, a row out of order or in the wrong partition, a bitmap or a key index that does not match
 // the rows, or a key with two live rows.
 func Table(ctx context.Context, target *build.Target, session *function.Session, parts []*catalog.Part) error {
+	err := table.Each(ctx, len(parts), target.Threads, func(ctx context.Context, i int) error { return Part(ctx, target, session, parts[i]) })
+	if err != nil {
+		return err
+	}
+	return Keys(ctx, target, parts)
+}
+
+// Part verifies one part by itself.
+func Part(ctx context.Context, target *build.Target, session *function.Session, p *catalog.Part) error {
 	described, err := target.Schema.Describe(target.Name, session)
 	if err != nil {
 		return err
 	}
-	err = table.Each(ctx, len(parts), target.Threads, func(ctx context.Context, i int) error {
-		c := &checker{Target: target, described: described, part: parts[i]}
-		if err := c.run(ctx); err != nil {
-			return fmt.Errorf("part %s of table %s: %w", parts[i].Name(), target.Name, err)
-		}
+	if err := (&checker{Target: target, described: described, part: p}).run(ctx); err != nil {
+		return fmt.Errorf("part %s of table %s: %w", p.Name(), target.Name, err)
+	}
+	return nil
+}
+
+// Keys verifies that no key has two live rows among some parts.
+func Keys(ctx context.Context, target *build.Target, parts []*catalog.Part) error {
+	if !target.Schema.IsKeyed() {
 		return nil
-	})
-	if err != nil || !target.Schema.IsKeyed() {
-		return err
 	}
 	indexes, err := table.KeyIndexes(ctx, target.Store, parts)
 	if err != nil {

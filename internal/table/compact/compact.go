@@ -52,9 +52,9 @@ func Merge(ctx context.Context, target *build.Target, session *function.Session,
 	for _, position := range recompute {
 		m.described.Columns[position].ID = 0 // which no part has
 	}
-	rows, tier := uint64(0), catalog.Cold
+	rows, tier := uint64(0), catalog.Hot // nothing leaves the cold tier unasked
 	for _, p := range inputs {
-		rows, tier = rows+p.Rows-p.Mask.DeletedRows, min(tier, p.Tier)
+		rows, tier = rows+p.Rows-p.Mask.DeletedRows, max(tier, p.Tier)
 	}
 	if len(inputs) > MaxInputs || rows >= part.MaxRows {
 		return nil, fault.New(fault.LogicalError, "Cannot merge %d parts with %d rows into one", len(inputs), rows)

@@ -149,6 +149,13 @@ func TestPopulateCountsAConcurrentInsertOnce(t *testing.T) {
 	b.expect("INSERT INTO t VALUES (3);\nSELECT n FROM v ORDER BY n", "1 2 3")
 }
 
+func TestAnInsertReachesANewViewBehindAMaintainedOne(t *testing.T) {
+	a, b := pair(t)
+	a.run(sales + ";\n" + maintainTotals)
+	a.after(staging, func() { b.run("CREATE MATERIALIZED VIEW log ENGINE = Log POPULATE AS SELECT x FROM totals") })
+	a.expect("INSERT INTO t VALUES (0, 'c', 10);\nSELECT sum(x) FROM log", "15")
+}
+
 func TestRowsDeletedAndInsertedAgainReachTheirViews(t *testing.T) {
 	a, _ := pair(t)
 	a.run(`CREATE TABLE t (n UInt8) ENGINE = MergeTree ORDER BY n;

@@ -144,11 +144,16 @@ func (s *staged) fits(now *catalog.Snapshot) bool {
 	return now.Cutoff <= s.on.Commit && !slices.ContainsFunc(s.writes, func(write *catalog.Write) bool {
 		before, after := s.on.TableByID(write.Table), now.TableByID(write.Table)
 		return after == nil || after.Name != before.Name || !extends(after.Definition, before.Definition) ||
-			!hasRoom(after, write) || !slices.EqualFunc(s.on.ViewsFrom(before), now.ViewsFrom(after), sameView)
+			!hasRoom(after, write) || !sameViews(s.on, now, write.Table)
 	})
 }
 
-func sameView(a, b *catalog.Table) bool { return a.ID == b.ID && a.Version == b.Version }
+// sameViews reports whether the same views read a table in two snapshots, and the targets of those that are maintained.
+func sameViews(was, now *catalog.Snapshot, id catalog.TableID) bool {
+	return slices.EqualFunc(was.ViewsFrom(was.TableByID(id)), now.ViewsFrom(now.TableByID(id)), func(a, b *catalog.Table) bool {
+		return a.ID == b.ID && a.Version == b.Version && (!a.Maintained || sameViews(was, now, a.Target.ID))
+	})
+}
 
 // extends reports whether a definition differs from an earlier one only by columns added at its end.
 func extends(after, before *catalog.Definition) bool {

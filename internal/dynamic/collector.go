@@ -188,10 +188,9 @@ func (c *Collector) joinSpilled(rest *leaf) {
 	rest.Values = Values{}
 	var row, payload []byte
 	for i, s := range c.spilled {
-		switch at := int(s.position); {
-		case s.leaf == old:
+		if at := int(s.position); s.leaf == old {
 			row = append(row, old.textAt(at)...)
-		default:
+		} else {
 			payload = s.leaf.appendJSON(payload[:0], at)
 			row = appendNote(row, noteValue, s.leaf.path, payload)
 		}

@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"context"
 	"io"
 
 	"github.com/eskerdb/esker/internal/column"
@@ -16,6 +17,9 @@ type Request struct {
 	// Text and then Body hold the statement, and after it an INSERT's data. Either may be empty or nil.
 	Text string
 	Body io.Reader
+	// AskForRows, if set, is called for an INSERT that holds no data, with the columns that it takes.
+	// It returns the client's rows in the Native format. The context ends with the statement.
+	AskForRows func(ctx context.Context, header column.Schema, values settings.Values) (io.Reader, error)
 
 	// These override the session's for this statement alone.
 	Database   string

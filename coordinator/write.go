@@ -46,6 +46,9 @@ func (s *statement) target(name sql.TableName, partition *sql.Partition) (*catal
 }
 
 func (s *statement) insert(p *sql.Insert) error {
+	if s.awaitsRows(p) && (p.Function != nil || p.Query != nil) {
+		return fault.New(fault.NotImplemented, "Over the native protocol, input() and INSERT INTO FUNCTION take only data that is in the statement; use HTTP")
+	}
 	if p.Function != nil && p.ReplaceWhere == nil {
 		return s.export(p)
 	}
@@ -69,6 +72,9 @@ func (s *statement) insert(p *sql.Insert) error {
 			return err
 		}
 		request.Select = rows.Root
+	}
+	if s.awaitsRows(p) {
+		return s.insertAsked(stored, request)
 	}
 	return s.committed(s.writer.Insert(s.Context, writing(s.Scope), request))
 }

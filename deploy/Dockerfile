@@ -12,6 +12,6 @@ COPY --from=build /esker /usr/local/bin/esker
 USER 10001
 WORKDIR /var/lib/esker
 ENV ESKER_CACHE_DIR=/var/cache/esker
-EXPOSE 8123
+EXPOSE 8123 9000
 ENTRYPOINT ["esker"]
-CMD ["serve", "--listen=0.0.0.0:8123"]
+CMD ["serve", "--listen=0.0.0.0:8123", "--tcp-listen=0.0.0.0:9000"]

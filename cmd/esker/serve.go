@@ -27,13 +27,14 @@ func roleCommand(role server.Role, name, summary, examples string) *cobra.Comman
 			if config.Password, err = readPassword(passwordFile); err != nil {
 				return err
 			}
+			config.TCPOptional = !command.Flags().Changed("tcp-listen")
 			config.MemoryLimit = memory.LimitProcess(config.MemoryLimit)
 			running, err := server.Start(command.Context(), config)
 			if err != nil {
 				return err
 			}
 			defer running.Close()
-			slog.Info("ready", "name", config.Name, "url", running.URL, "store", config.Store)
+			slog.Info("ready", "name", config.Name, "url", running.URL, "tcp", running.TCPAddress, "store", config.Store)
 			return running.Wait(command.Context())
 		},
 	}
@@ -49,6 +50,9 @@ func roleCommand(role server.Role, name, summary, examples string) *cobra.Comman
 		return command
 	}
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:8123", "the address for HTTP")
+	flags.StringVar(&config.TCPListen, "tcp-listen", "127.0.0.1:9000", "the address for the native protocol; empty for none")
+	flags.StringVar(&config.TLSCert, "tls-cert", "", "a certificate, which puts both HTTP and the native protocol under TLS")
+	flags.StringVar(&config.TLSKey, "tls-key", "", "that certificate's key")
 	flags.StringVar(&config.FilesDir, "files-dir", "./esker-files", "the only folder that file() can reach")
 	flags.IntVar(&config.MaxConcurrentQueries, "max-concurrent-queries", 0, "how many run at once while more wait (default 4 per core)")
 	config.Retention = server.DefaultRetention

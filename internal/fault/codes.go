@@ -71,6 +71,8 @@ var (
 	UnknownCompressionMethod                     = define(89, "UNKNOWN_COMPRESSION_METHOD")
 	EmptyListOfColumnsPassed                     = define(90, "EMPTY_LIST_OF_COLUMNS_PASSED")
 	EmptyDataPassed                              = define(92, "EMPTY_DATA_PASSED")
+	UnknownPacketFromClient                      = define(99, "UNKNOWN_PACKET_FROM_CLIENT")
+	UnexpectedPacketFromClient                   = define(101, "UNEXPECTED_PACKET_FROM_CLIENT")
 	FileDoesntExist                              = define(107, "FILE_DOESNT_EXIST")
 	NoDataToInsert                               = define(108, "NO_DATA_TO_INSERT")
 	UnknownSetting                               = define(115, "UNKNOWN_SETTING")

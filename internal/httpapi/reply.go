@@ -25,7 +25,6 @@ var (
 	httpCompression = settings.Bool("enable_http_compression", true, "Compress a reply in a way that its Accept-Encoding header allows.")
 	corsHeader      = settings.Bool("add_http_cors_header", false, "Let pages of other origins read the reply.")
 	holdWholeReply  = settings.Bool("http_wait_end_of_query", false, "Send nothing until the query has ended, as wait_end_of_query does.")
-	frameMethod     = settings.Choice("network_compression_method", "How the frames of compress=1 are compressed.", "LZ4", "LZ4HC", "ZSTD", "NONE")
 )
 
 // reply turns a statement's result into a response. It is the [coordinator.Output].
@@ -102,7 +101,7 @@ func (r *reply) Begin(schema column.Schema, name string, values settings.Values)
 		out, r.encoders = encoder, []io.WriteCloser{encoder}
 	}
 	if r.framed {
-		encoder := compression.NewFrameWriter(out, frameMethod.Get(values))
+		encoder := compression.NewFrameWriter(out, compression.FrameMethod.Get(values))
 		out, r.encoders = encoder, slices.Insert(r.encoders, 0, encoder)
 	}
 	header.Set("Content-Type", layout.ContentType)

@@ -3,6 +3,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -32,6 +33,11 @@ type Config struct {
 	MaxConcurrentQueries int
 	Password             string
 
+	// TCPListen is the native protocol's address, or "" for none. If TCPOptional, its being taken is only a warning.
+	TCPListen       string
+	TCPOptional     bool
+	TLSCert, TLSKey string
+
 	Role Role
 	Name string
 	// NATS has no URL if the server is to be embedded, and NATSListen is then its address, if it has one.
@@ -45,21 +51,28 @@ type Config struct {
 type Server struct {
 	// URL is where it takes SQL over HTTP.
 	URL string
+	// TCPAddress is where it takes the native protocol, if it does.
+	TCPAddress string
 	// NATSURL is where the embedded NATS listens, if it does.
 	NATSURL string
 
+	tls     *tls.Config
+	closing chan struct{}
 	failed  chan error
 	closers []func() // run last first
 }
 
 // Start returns once the server takes requests.
 func Start(ctx context.Context, config Config) (_ *Server, err error) {
-	s := &Server{failed: make(chan error, 1)}
+	s := &Server{failed: make(chan error, 1), closing: make(chan struct{})}
 	defer func() {
 		if err != nil {
 			s.Close()
 		}
 	}()
+	if err := s.loadCertificate(config); err != nil {
+		return nil, err
+	}
 	listener, err := s.listenHTTP(ctx, config)
 	if err != nil {
 		return nil, err
@@ -91,6 +104,9 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	if err := s.sweep(ctx, config, store, func() bool { return dispatcher.Owns(0) }); err != nil {
 		return nil, err
 	}
+	if err := s.serveNative(ctx, config, c); err != nil {
+		return nil, err
+	}
 
 	routes := http.NewServeMux()
 	routes.Handle("/", httpapi.New(c))
@@ -116,7 +132,7 @@ func (s *Server) listen(ctx context.Context, address string, mayBePublic bool) (
 	if bound, ok := listener.Addr().(*net.TCPAddr); !mayBePublic && (!ok || !bound.IP.IsLoopback()) {
 		return nil, fmt.Errorf("other machines could reach %s: set a password with --password-file or ESKER_PASSWORD, or listen on 127.0.0.1", address)
 	}
-	return listener, nil
+	return s.secured(listener), nil
 }
 
 func (s *Server) serveHTTP(listener net.Listener, handler http.Handler) {
@@ -125,7 +141,7 @@ func (s *Server) serveHTTP(listener net.Listener, handler http.Handler) {
 		Handler: handler, MaxHeaderBytes: 2 * longestURL, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 	}
-	s.URL = "http://" + listener.Addr().String()
+	s.URL = s.scheme() + "://" + listener.Addr().String()
 	go func() {
 		if err := front.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			s.failed <- err
@@ -154,6 +170,9 @@ func (s *Server) Wait(ctx context.Context) error {
 
 // Close lets running statements finish for a while, and then stops everything.
 func (s *Server) Close() {
+	if s.closers != nil {
+		close(s.closing)
+	}
 	for _, closer := range slices.Backward(s.closers) {
 		closer()
 	}

@@ -39,15 +39,26 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func eachCompression(t *testing.T, test func(*testing.T, *clickhouse.Options)) {
-	s := servertest.Start(t, server.Config{Password: "sesame"})
-	for _, method := range []clickhouse.CompressionMethod{clickhouse.CompressionNone, clickhouse.CompressionLZ4, clickhouse.CompressionZSTD, clickhouse.CompressionGZIP} {
-		t.Run(method.String(), func(t *testing.T) {
-			test(t, &clickhouse.Options{
-				Protocol: clickhouse.HTTP, Addr: []string{strings.TrimPrefix(s.URL, "http://")}, Compression: &clickhouse.Compression{Method: method, Level: 1},
-				Auth: clickhouse.Auth{Database: "default", Username: "default", Password: "sesame"},
+func startServer(t *testing.T) *servertest.Server {
+	return servertest.Start(t, server.Config{Password: "sesame", TCPListen: "127.0.0.1:0"})
+}
+
+var login = clickhouse.Auth{Database: "default", Username: "default", Password: "sesame"}
+
+func eachTransport(t *testing.T, test func(*testing.T, *clickhouse.Options)) {
+	s := startServer(t)
+	for protocol, address := range map[clickhouse.Protocol]string{clickhouse.HTTP: strings.TrimPrefix(s.URL, "http://"), clickhouse.Native: s.TCPAddress()} {
+		methods := []clickhouse.CompressionMethod{clickhouse.CompressionNone, clickhouse.CompressionLZ4, clickhouse.CompressionZSTD}
+		if protocol == clickhouse.HTTP {
+			methods = append(methods, clickhouse.CompressionGZIP)
+		}
+		for _, method := range methods {
+			t.Run(protocol.String()+"/"+method.String(), func(t *testing.T) {
+				test(t, &clickhouse.Options{
+					Protocol: protocol, Addr: []string{address}, Compression: &clickhouse.Compression{Method: method, Level: 1}, Auth: login,
+				})
 			})
-		})
+		}
 	}
 }
 
@@ -55,7 +66,7 @@ func eachCompression(t *testing.T, test func(*testing.T, *clickhouse.Options)) {
 const failsLate = "SELECT cityHash64(number) + throwIf(number = 900000, 'too far') FROM numbers(1000000)"
 
 func TestGoClient(t *testing.T) {
-	eachCompression(t, func(t *testing.T, options *clickhouse.Options) {
+	eachTransport(t, func(t *testing.T, options *clickhouse.Options) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		conn, err := clickhouse.Open(options)
@@ -102,7 +113,7 @@ func TestGoClient(t *testing.T) {
 }
 
 func TestDatabaseSQL(t *testing.T) {
-	eachCompression(t, func(t *testing.T, options *clickhouse.Options) {
+	eachTransport(t, func(t *testing.T, options *clickhouse.Options) {
 		db, ctx := clickhouse.OpenDB(options), t.Context()
 		defer func() { check(t, db.Close()) }()
 		check(t, db.PingContext(ctx))

@@ -95,7 +95,7 @@ type Node struct {
 // Coordinator starts one, with any further flags, and waits until it is ready.
 func (c *Cluster) Coordinator(flags ...string) *Node {
 	c.t.Helper()
-	return c.node("coordinator", append([]string{"--files-dir", c.t.TempDir()}, flags...))
+	return c.node("coordinator", append([]string{"--tcp-listen=", "--files-dir", c.t.TempDir()}, flags...))
 }
 
 // Worker starts one with an empty disk, and waits until it is ready.

@@ -7,7 +7,11 @@ import (
 	"github.com/ClickHouse/ch-go/compress"
 
 	"github.com/eskerdb/esker/internal/fault"
+	"github.com/eskerdb/esker/internal/settings"
 )
+
+// FrameMethod is the method that a client wants of [NewFrameWriter].
+var FrameMethod = settings.Choice("network_compression_method", "How the frames of compress=1 and of the native protocol are compressed.", "LZ4", "LZ4HC", "ZSTD", "NONE")
 
 // NewFrameReader returns a reader of ClickHouse's own checksummed frames, which HTTP's
 // decompress=1 and the native protocol use. Data that ends inside a frame is an error.

@@ -39,6 +39,9 @@ func Start(t testing.TB, config server.Config) *Server {
 	return &Server{Client{T: t, URL: running.URL}, running}
 }
 
+// TCPAddress is where the native protocol is served, if the config asked for it.
+func (s *Server) TCPAddress() string { return s.running.TCPAddress }
+
 // Stop ends the server before the test does.
 func (s *Server) Stop() { s.running.Close() }
 

@@ -10,6 +10,9 @@ import (
 // optimize merges parts, after deleting any rows that DEDUPLICATE or CLEANUP asks it to.
 func (s *statement) optimize(p *sql.Optimize) error {
 	stored, within, err := s.target(p.Table, p.Partition)
+	if err == nil {
+		err = s.expire(stored, within)
+	}
 	if err == nil && p.Cleanup {
 		err = s.cleanUp(stored, within)
 	}

@@ -3,6 +3,7 @@ package aggregate
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
@@ -172,14 +173,25 @@ func bindResample(c *call, inner string) (*Function, error) {
 		return nil, fault.New(fault.ArgumentOutOfBound, "The step of %s must be positive, and make at most %d results", c.name, maxSteps)
 	}
 	r.steps = int((uint64(r.end-r.start) + r.step - 1) / r.step)
-	f, err := bind(inner, c.parameters[:own], c.declared[:last])
+	// A step without values has the plain function's default, not NULL.
+	arguments, dropsNulls := slices.Clone(c.declared[:last]), false
+	if base := Lookup(inner); base != nil && base.nulls == nullIfNone {
+		for i, t := range c.args[:last] {
+			if t.Nullable && t.Kind != column.KindNothing {
+				arguments[i], dropsNulls = t.WithNullable(false), true
+			}
+		}
+	}
+	f, err := bind(inner, c.parameters[:own], arguments)
 	if err != nil {
 		return nil, err
 	}
 	r.result, f.form = column.ArrayOf(f.Result), fmt.Sprint(f.form, bounds)
 	return f.with(r.result, func(s store) store {
 		own := r
-		own.store = s
+		if own.store = s; dropsNulls {
+			return &skipNulls{&own}
+		}
 		return &own
 	}), nil
 }

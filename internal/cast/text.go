@@ -89,12 +89,17 @@ func ignoringClock(parse textcodec.Parser) textcodec.Parser {
 	}
 }
 
+func startsAsNumber(text []byte) bool {
+	text = bytes.TrimLeft(text, "+-")
+	return len(text) > 0 && bytes.ContainsAny(text[:1], ".0123456789")
+}
+
 // parseCode returns the code that ClickHouse's casts give, which for numbers is not that of its formats.
 func (p policy) parseCode(to *column.Type, text []byte, err error) fault.Code {
 	switch code := fault.CodeOf(err); {
 	case !to.IsNumber() && to.Kind != column.KindInterval, to.Kind == column.KindBool, code == fault.ArgumentOutOfBound:
 		return code
-	case to.IsFloat() && (len(text) == 0 || !bytes.ContainsAny(text[:1], "+-.0123456789")):
+	case to.IsFloat() && !startsAsNumber(text):
 		return fault.CannotParseNumber
 	case p.accurate:
 	case len(text) == 0:

@@ -23,9 +23,8 @@ type filler struct {
 	out         Consumer
 
 	rows     *column.BatchBuilder
-	previous column.Batch     // the last row produced in this run of the prefix
+	previous column.Batch     // the last row produced; at first, a row of defaults
 	real     column.Batch     // the last row of the input
-	sawReal  bool             // in this run of the prefix
 	current  []*column.Vector // the fill keys' position; nil where a key has none
 	pending  bool             // no row has been produced for that position yet
 }
@@ -39,7 +38,7 @@ func (x *executor) runFill(n *plan.Fill, out Consumer) error {
 	for _, key := range n.Keys {
 		f.next = append(f.next, expr.NewEvaluator(key.Next))
 	}
-	f.interpolate = expr.NewEvaluator(interpolations...)
+	f.interpolate, f.previous = expr.NewEvaluator(interpolations...), f.defaults()
 	f.restart()
 	err := x.run(n.Input, func(t *Thread, batch column.Batch) error {
 		err := t.AwaitTurn()
@@ -65,7 +64,7 @@ func (x *executor) runFill(n *plan.Fill, out Consumer) error {
 }
 
 func (f *filler) restart() {
-	f.current, f.sawReal = make([]*column.Vector, len(f.node.Keys)), false
+	f.current = make([]*column.Vector, len(f.node.Keys))
 	f.startFrom(0)
 	f.pending = f.current[0] != nil
 }
@@ -104,7 +103,6 @@ func (f *filler) add(row column.Batch) error {
 		}
 		f.pending = f.pending && i < len(keys)-1
 	}
-	f.sawReal = true
 	return f.produce(row)
 }
 
@@ -175,20 +173,16 @@ func (f *filler) produceFilled() error {
 	if first := f.node.Keys[0]; first.To != nil && f.compare(0, f.current[0], first.To) >= 0 {
 		return nil
 	}
-	row := column.Batch{Columns: make([]*column.Vector, len(f.types)), Rows: 1}
-	for i, t := range f.types {
-		if row.Columns[i] = column.Default(t, 1); f.real.Rows > 0 && slices.Contains(f.node.Prefix, i) {
-			row.Columns[i] = f.real.Columns[i]
-		}
+	row := f.defaults()
+	for i := 0; i < len(f.node.Prefix) && f.real.Rows > 0; i++ {
+		row.Columns[f.node.Prefix[i]] = f.real.Columns[f.node.Prefix[i]]
 	}
-	if f.sawReal {
-		values, err := f.interpolate.Run(nil, f.previous)
-		if err != nil {
-			return fault.New(fault.CodeOf(err), "In INTERPOLATE: %w", err)
-		}
-		for i, interpolation := range f.node.Interpolate {
-			row.Columns[interpolation.Column] = values[i]
-		}
+	values, err := f.interpolate.Run(nil, f.previous)
+	if err != nil {
+		return fault.New(fault.CodeOf(err), "In INTERPOLATE: %w", err)
+	}
+	for i, interpolation := range f.node.Interpolate {
+		row.Columns[interpolation.Column] = values[i]
 	}
 	for i, key := range f.node.Keys {
 		if f.current[i] != nil {
@@ -196,6 +190,14 @@ func (f *filler) produceFilled() error {
 		}
 	}
 	return f.produce(row)
+}
+
+func (f *filler) defaults() column.Batch {
+	row := column.Batch{Rows: 1}
+	for _, t := range f.types {
+		row.Columns = append(row.Columns, column.Default(t, 1))
+	}
+	return row
 }
 
 func (f *filler) produce(row column.Batch) error {

@@ -75,6 +75,7 @@ type OrderItem struct {
 	Expr       Expr
 	Descending bool
 	NullsFirst bool // NULLs come last in both directions unless this is set
+	NullsLast  bool // it was spelled out, which only a column's name shows
 	Collation  string
 	Fill       *Fill
 }

@@ -115,6 +115,7 @@ func (w *printer) orderItem(item OrderItem) {
 	w.putIf(item.Descending, " DESC")
 	w.putIf(!item.Descending, " ASC")
 	w.putIf(item.NullsFirst, " NULLS FIRST")
+	w.putIf(item.NullsLast, " NULLS LAST")
 	w.text(" COLLATE ", item.Collation)
 	if fill := item.Fill; fill != nil {
 		w.put(" WITH FILL")

@@ -167,6 +167,9 @@ func numberLiteral(text string, negative bool) (*Literal, bool) {
 		text = "-" + text
 	}
 	f, err := strconv.ParseFloat(text, 64)
+	if math.IsNaN(f) {
+		f = math.Float64frombits(0x7ff8 << 48) // Go's NaN has another bit set, which hashes would show
+	}
 	if base != 10 || math.IsInf(f, 0) {
 		text = floatText(f)
 	}

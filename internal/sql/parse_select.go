@@ -198,6 +198,7 @@ func (p *parser) direction(e Expr) OrderItem {
 	}
 	if p.accept("NULLS") {
 		item.NullsFirst = expectOne(p, "FIRST", "LAST") == "FIRST"
+		item.NullsLast = !item.NullsFirst
 	}
 	item.Collation = clause(p, "COLLATE", p.stringValue)
 	if p.accept("WITH FILL") {

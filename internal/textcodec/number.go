@@ -194,6 +194,9 @@ func parseDecimal(limbs []uint64, text []byte, precision, scale int) (overflow, 
 
 var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
 
+// quietNaN is the NaN that ClickHouse reads. Go's has another bit set, which hashes would show.
+const quietNaN = 0x7ff8 << 48
+
 // ParseFloat reads a float of that many bits. One too large for it is infinite.
 func ParseFloat(text []byte, size int) (float64, bool) {
 	digits, negative := cutSign(text)
@@ -205,6 +208,9 @@ func ParseFloat(text []byte, size int) (float64, bool) {
 		var err error
 		if value, err = strconv.ParseFloat(column.AsString(digits), size); err != nil && !errors.Is(err, strconv.ErrRange) {
 			return 0, false
+		}
+		if math.IsNaN(value) {
+			value = math.Float64frombits(quietNaN)
 		}
 	}
 	if negative {

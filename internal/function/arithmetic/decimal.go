@@ -53,6 +53,9 @@ func bindDecimal(call *function.Call, op operator) (function.Overload, error) {
 	if scale > result.Precision {
 		return function.Overload{}, fault.New(fault.ArgumentOutOfBound, "Scale %d is out of bounds: it may be at most %d", scale, result.Precision)
 	}
+	if !both(call, isDecimal) { // an integer leaves the Decimal's precision as it is
+		result = column.DecimalOf(call.Type(int(column.Flag(isDecimal(call.Type(1))))).Precision, scale)
+	}
 	return function.Overload{
 		Result: result, KeepsConstants: true, Monotonic: rises(call, op),
 		Coerce: []*column.Type{cast.DecimalOfWidth(width, left), cast.DecimalOfWidth(width, right)},

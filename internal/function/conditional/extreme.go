@@ -47,6 +47,9 @@ func bindExtreme(call *function.Call, comparison string) (function.Overload, err
 		return kernel.Constant(column.Default(common, 1).Base())
 	}
 	beats, err := comparing(call, comparison, common.Base())
+	if err == nil && common.IsFloat() && (common.Nullable || len(call.Arguments) > 2) {
+		beats, err = skippingNaN(call, beats, common.Base())
+	}
 	return function.Overload{
 		Result: result, Coerce: repeated(common, len(call.Arguments)), KeepsForms: true,
 		Kernel: func(a *column.Arena, args []*column.Vector, _ int) (*column.Vector, error) {
@@ -84,8 +87,26 @@ func repeated(t *column.Type, count int) []*column.Type {
 	return types
 }
 
-// comparing returns a function that makes the mask of a comparison between vectors of one type.
-func comparing(call *function.Call, name string, t *column.Type) (func(a *column.Arena, x, y *column.Vector) ([]uint8, error), error) {
+// comparer makes the mask of a comparison between vectors of one type.
+type comparer func(a *column.Arena, x, y *column.Vector) ([]uint8, error)
+
+// skippingNaN makes any number beat NaN, as it does in ClickHouse except between two plain floats.
+func skippingNaN(call *function.Call, beats comparer, t *column.Type) (comparer, error) {
+	differs, err := comparing(call, "notEquals", t)
+	return func(a *column.Arena, x, y *column.Vector) ([]uint8, error) {
+		wins, err := beats(a, x, y)
+		if err != nil {
+			return nil, err
+		}
+		isNaN, err := differs(a, y, y)
+		for i := range isNaN {
+			wins[i] |= isNaN[i]
+		}
+		return wins, err
+	}, err
+}
+
+func comparing(call *function.Call, name string, t *column.Type) (comparer, error) {
 	bound, err := function.Bind(call.Session, name, function.Argument{Type: t}, function.Argument{Type: t})
 	return func(a *column.Arena, x, y *column.Vector) ([]uint8, error) {
 		holds, err := bound.Run(a, []*column.Vector{x, y}, x.Len())

@@ -21,6 +21,7 @@ func init() {
 		register(function.Definition{Name: get, Syntax: "map", Summary: "Returns a map's " + noun + "s as an array.", Bind: lists.OrNull(bindField(field))})
 		register(function.Definition{
 			Name: "mapContains" + part, Aliases: []string{"mapContains"}[field:], Syntax: "map, " + noun, Summary: "Returns whether a map has a " + noun + ".",
+			NeverLowCardinality: true,
 			Bind: func(call *function.Call) (function.Overload, error) {
 				return kernel.Compose(kernel.Apply(call, "has", kernel.Apply(call, get, kernel.Argument(call, 0)), kernel.Argument(call, 1)))
 			},

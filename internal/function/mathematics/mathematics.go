@@ -83,7 +83,8 @@ func init() {
 		})
 	}
 	function.Register(function.Definition{
-		Name: "ifNotFinite", Category: "Mathematics", Syntax: "x, other", Summary: "Gives x, or other where x is infinite or NaN.",
+		Name: "ifNotFinite", Category: "Mathematics", Syntax: "x, other", Summary: "Gives x, or other where x is infinite, NaN or NULL.",
+		SeesNulls: true,
 		Bind: func(call *function.Call) (function.Overload, error) {
 			x := kernel.Argument(call, 0)
 			return kernel.Compose(kernel.Apply(call, "if", kernel.Apply(call, "isFinite", x), x, kernel.Argument(call, 1)))

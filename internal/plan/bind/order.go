@@ -87,6 +87,9 @@ func (b *block) fill(sorted plan.Node, order []plan.SortKey, outputs []int) plan
 	node, types := &plan.Fill{Input: sorted}, sorted.Types()
 	for i, key := range b.order {
 		if key.fill != nil {
+			if slices.ContainsFunc(node.Keys, func(earlier plan.FillKey) bool { return earlier.Column == order[i].Column }) {
+				fail(fault.InvalidWithFillExpression, "WITH FILL is given twice for one expression")
+			}
 			node.Keys = append(node.Keys, b.fillKey(key.fill, order[i], types[order[i].Column]))
 		} else if node.Keys == nil && fillByPrefix.Get(b.settings()) {
 			node.Prefix = append(node.Prefix, order[i].Column)

@@ -8,7 +8,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 	"github.com/eskerdb/esker/internal/wide"
 )
 
@@ -65,7 +65,7 @@ func doubled(width int) int {
 func viewAddresses(call *function.Call) {
 	for i, t := range call.Types() {
 		if t.Kind == column.KindIPv4 || t.Kind == column.KindIPv6 {
-			kernel.View(call, i, kernel.AsNumber(t))
+			kit.View(call, i, kit.AsNumber(t))
 		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 	"github.com/eskerdb/esker/internal/wide"
 )
 
@@ -29,7 +29,7 @@ func init() {
 	defineBits("byteSwap", "x", "Reverses the order of an integer's bytes.", rewriting(slices.Reverse[[]byte]))
 	defineBits("bitCount", "x", "Counts the bits that are set in a number or a string.", bindBitCount)
 	defineBits("bitHammingDistance", "a, b", "Counts the bits in which two integers differ.", func(call *function.Call) (function.Overload, error) {
-		return kernel.Compose(kernel.Apply(call, "bitCount", kernel.Apply(call, "bitXor", kernel.Argument(call, 0), kernel.Argument(call, 1))))
+		return kit.Compose(kit.Apply(call, "bitCount", kit.Apply(call, "bitXor", kit.Argument(call, 0), kit.Argument(call, 1))))
 	})
 	defineBits("bitShiftLeft", "x, n", "Shifts x left by n bits.", shifting(true, false))
 	defineBits("bitShiftRight", "x, n", "Shifts x right by n bits.", shifting(false, false))
@@ -89,7 +89,7 @@ func rewriting(rewrite func(value []byte)) func(*function.Call) (function.Overlo
 		if !call.Type(0).IsInteger() {
 			return function.Overload{}, call.IllegalType(0, "an integer")
 		}
-		t := kernel.AsNumber(call.Type(0))
+		t := kit.AsNumber(call.Type(0))
 		return function.Overload{Result: t, Kernel: func(a *column.Arena, args []*column.Vector, _ int) (*column.Vector, error) {
 			out := args[0].Copy(a)
 			for value := range slices.Chunk(out.Raw(), t.Width()) {
@@ -115,7 +115,7 @@ func bindBitCount(call *function.Call) (function.Overload, error) {
 		var scratch [16]byte
 		for i := range dst {
 			count := 0
-			for _, b := range kernel.Memory(args[0], i, &scratch) {
+			for _, b := range kit.Memory(args[0], i, &scratch) {
 				count += bits.OnesCount8(b)
 			}
 			dst[i] = uint64(count)
@@ -215,7 +215,7 @@ func probing(all bool) func(*function.Call) (function.Overload, error) {
 				}
 			}
 			if all {
-				kernel.Invert(unlike)
+				kit.Invert(unlike)
 			}
 			return column.FromValues(column.UInt8, unlike), nil
 		}}, nil

@@ -6,7 +6,7 @@ import (
 	"github.com/eskerdb/esker/internal/cast"
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 	"github.com/eskerdb/esker/internal/wide"
 )
 
@@ -18,9 +18,9 @@ func init() {
 		return listingBits(call, call.Type(0), true)
 	})
 	defineBits("bitmaskToList", "x", "Writes the powers of two that sum to x, with commas between.", func(call *function.Call) (function.Overload, error) {
-		powers := kernel.Apply(call, "bitmaskToArray", kernel.Argument(call, 0))
-		texts := kernel.Apply(call, "_CAST", powers, kernel.Literal(column.OfStrings("Array(String)")))
-		return kernel.Compose(kernel.Apply(call, "arrayStringConcat", texts, kernel.Literal(column.OfStrings(","))))
+		powers := kit.Apply(call, "bitmaskToArray", kit.Argument(call, 0))
+		texts := kit.Apply(call, "_CAST", powers, kit.Literal(column.OfStrings("Array(String)")))
+		return kit.Compose(kit.Apply(call, "arrayStringConcat", texts, kit.Literal(column.OfStrings(","))))
 	})
 }
 

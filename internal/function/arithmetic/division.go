@@ -7,7 +7,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 )
 
 // outcome is what is wanted of a whole division.
@@ -53,8 +53,8 @@ func init() {
 	function.Register(function.Definition{
 		Name: "divideOrNull", Category: category, Syntax: "a, b", Summary: "Gives a / b, or NULL if b is 0.",
 		Bind: func(call *function.Call) (function.Overload, error) {
-			divisor := kernel.Apply(call, "nullIf", kernel.Argument(call, 1), kernel.Literal(column.Of[uint8](column.UInt8, 0)))
-			return kernel.Compose(kernel.Apply(call, "divide", kernel.Argument(call, 0), divisor))
+			divisor := kit.Apply(call, "nullIf", kit.Argument(call, 1), kit.Literal(column.Of[uint8](column.UInt8, 0)))
+			return kit.Compose(kit.Apply(call, "divide", kit.Argument(call, 0), divisor))
 		},
 	})
 }
@@ -74,7 +74,7 @@ func bindDivision(call *function.Call, o outcome, f fallback) (function.Overload
 	}
 	viewAddresses(call)
 	if t := call.Type(0); o != quotient && (t.IsDate() || t.Kind == column.KindDateTime) {
-		kernel.View(call, 0, kernel.AsNumber(t))
+		kit.View(call, 0, kit.AsNumber(t))
 	}
 	if !both(call, (*column.Type).IsNumber) {
 		return function.Overload{}, illegalTypes(call)
@@ -112,9 +112,9 @@ func (d *division) resolveQuotient(call *function.Call) {
 	if !signed {
 		return
 	}
-	kernel.View(call, 0, d.result)
+	kit.View(call, 0, d.result)
 	if call.Type(1).Width() >= width {
-		kernel.View(call, 1, column.IntegerOf(call.Type(1).Width(), true))
+		kit.View(call, 1, column.IntegerOf(call.Type(1).Width(), true))
 	}
 	d.least = leastOf(d.result, d.operands)
 }
@@ -154,8 +154,8 @@ func (d *division) integers(a *column.Arena, args []*column.Vector, _ int) (*col
 	}
 	if undefined != nil { // divide 0 by 1 there
 		one := cast.Numbers(a, column.Of[uint8](column.UInt8, 1), y.Type).Repeat(0, y.Len())
-		x = kernel.Choose(a, x.Type, [][]uint8{undefined}, []*column.Vector{column.Default(x.Type, x.Len()), x}).Flatten(a)
-		y = kernel.Choose(a, y.Type, [][]uint8{undefined}, []*column.Vector{one, y}).Flatten(a)
+		x = kit.Choose(a, x.Type, [][]uint8{undefined}, []*column.Vector{column.Default(x.Type, x.Len()), x}).Flatten(a)
+		y = kit.Choose(a, y.Type, [][]uint8{undefined}, []*column.Vector{one, y}).Flatten(a)
 	}
 	divide := divideWords
 	if x.Type.Width() > 8 {
@@ -178,7 +178,7 @@ func (d *division) undefined(a *column.Arena, x, y *column.Vector) (mask []uint8
 			return nil, errDivisionByZero
 		}
 		mask = y.Truth(a)
-		kernel.Invert(mask)
+		kit.Invert(mask)
 	}
 	if d.least == nil || y.IsConstant() && y.Int64(0) != -1 {
 		return mask, nil

@@ -6,7 +6,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 )
 
 func isNested(t *column.Type) bool { return t.Kind == column.KindArray || t.Kind == column.KindTuple }
@@ -29,17 +29,17 @@ func bindNested(call *function.Call, adds bool) (function.Overload, error) {
 }
 
 func bindFields(call *function.Call, count int) (function.Overload, error) {
-	fields := make([]kernel.Term, count)
+	fields := make([]kit.Term, count)
 	for i := range fields {
-		operands := make([]kernel.Term, len(call.Arguments))
+		operands := make([]kit.Term, len(call.Arguments))
 		for j := range operands {
-			if operands[j] = kernel.Argument(call, j); call.Type(j).Kind == column.KindTuple {
+			if operands[j] = kit.Argument(call, j); call.Type(j).Kind == column.KindTuple {
 				operands[j] = operands[j].Field(i)
 			}
 		}
-		fields[i] = kernel.Apply(call, call.Name, operands...)
+		fields[i] = kit.Apply(call, call.Name, operands...)
 	}
-	return kernel.Compose(kernel.Apply(call, "tuple", fields...))
+	return kit.Compose(kit.Apply(call, "tuple", fields...))
 }
 
 func bindElements(call *function.Call) (function.Overload, error) {

@@ -6,7 +6,7 @@ import (
 	"github.com/eskerdb/esker/internal/cast"
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 	"github.com/eskerdb/esker/internal/wide"
 )
 
@@ -34,18 +34,18 @@ func bindTemporal(call *function.Call, op operator) (function.Overload, error) {
 	switch time, amount := call.Type(at), call.Type(1-at); {
 	case isSpan(amount) && (isTime(time) || time.IsString()):
 		return bindShift(call, op, at)
-	case isTime(time) && kernel.IsWord(amount):
+	case isTime(time) && kit.IsWord(amount):
 		return moving(op, time, at), nil
 	}
 	return function.Overload{}, illegalTypes(call)
 }
 
 // intervals returns the parts of a span.
-func intervals(span kernel.Term) []kernel.Term {
+func intervals(span kit.Term) []kit.Term {
 	if span.Type.Kind == column.KindInterval {
-		return []kernel.Term{span}
+		return []kit.Term{span}
 	}
-	parts := make([]kernel.Term, len(span.Type.Fields))
+	parts := make([]kit.Term, len(span.Type.Fields))
 	for i := range parts {
 		parts[i] = span.Field(i)
 	}
@@ -53,15 +53,15 @@ func intervals(span kernel.Term) []kernel.Term {
 }
 
 func bindShift(call *function.Call, op operator, at int) (function.Overload, error) {
-	time, verb := kernel.Argument(call, at), [...]string{plus: "add", minus: "subtract"}[op]
+	time, verb := kit.Argument(call, at), [...]string{plus: "add", minus: "subtract"}[op]
 	if span := call.Type(1 - at); span.Kind == column.KindInterval {
-		kernel.View(call, 1-at, column.Int64)
-		return kernel.Compose(kernel.Apply(call, verb+span.Unit.String()+"s", time, kernel.Argument(call, 1-at)))
+		kit.View(call, 1-at, column.Int64)
+		return kit.Compose(kit.Apply(call, verb+span.Unit.String()+"s", time, kit.Argument(call, 1-at)))
 	}
-	for _, interval := range intervals(kernel.Argument(call, 1-at)) {
-		time = kernel.Apply(call, call.Name, time, interval)
+	for _, interval := range intervals(kit.Argument(call, 1-at)) {
+		time = kit.Apply(call, call.Name, time, interval)
 	}
-	return kernel.Compose(time)
+	return kit.Compose(time)
 }
 
 // bindSpans adds intervals of one unit, and lists those of different units in a tuple.
@@ -69,18 +69,18 @@ func bindSpans(call *function.Call, op operator) (function.Overload, error) {
 	if t := call.Type(0); t.Kind == column.KindInterval && t.Equal(call.Type(1)) {
 		return wrapping(op, t, t), nil
 	}
-	parts := intervals(kernel.Argument(call, 0))
-	for _, part := range intervals(kernel.Argument(call, 1)) {
+	parts := intervals(kit.Argument(call, 0))
+	for _, part := range intervals(kit.Argument(call, 1)) {
 		switch last := &parts[len(parts)-1]; {
 		case last.Type.Equal(part.Type):
-			*last = kernel.Apply(call, call.Name, *last, part)
+			*last = kit.Apply(call, call.Name, *last, part)
 		case op == minus:
-			parts = append(parts, kernel.Apply(call, "negate", part))
+			parts = append(parts, kit.Apply(call, "negate", part))
 		default:
 			parts = append(parts, part)
 		}
 	}
-	return kernel.Compose(kernel.Apply(call, "tuple", parts...))
+	return kit.Compose(kit.Apply(call, "tuple", parts...))
 }
 
 func bindDifference(call *function.Call) (function.Overload, error) {

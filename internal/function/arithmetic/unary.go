@@ -3,7 +3,7 @@ package arithmetic
 import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 	"github.com/eskerdb/esker/internal/wide"
 )
 
@@ -15,9 +15,9 @@ func init() {
 	function.Register(function.Definition{
 		Name: "sign", CaseInsensitive: true, Category: category, Syntax: "x", Summary: "Gives -1, 0 or 1 as x is negative, zero or positive.",
 		Bind: func(call *function.Call) (function.Overload, error) {
-			return kernel.Unary(column.Float64, column.Int8, func(x float64) int8 {
+			return kit.Unary(column.Float64, column.Int8, func(x float64) int8 {
 				return int8(column.Flag(x != 0)) - 2*int8(column.Flag(x < 0))
-			}), kernel.Numbers(call)
+			}), kit.Numbers(call)
 		},
 	})
 	for name, meaning := range map[string]string{"gcd": "greatest common divisor", "lcm": "least common multiple"} {
@@ -44,11 +44,11 @@ func bindAbs(call *function.Call) (function.Overload, error) {
 	t := call.Type(0)
 	switch {
 	case t.IsUnsigned():
-		return kernel.Identity(kernel.AsNumber(t)), nil
+		return kit.Identity(kit.AsNumber(t)), nil
 	case t.IsSigned():
 		return signing(t, column.IntegerOf(t.Width(), false), true), nil
 	}
-	return signing(t, t, true), kernel.Numbers(call)
+	return signing(t, t, true), kit.Numbers(call)
 }
 
 // signing returns the overload that negates a signed number, always or only if it is negative.

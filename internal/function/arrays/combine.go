@@ -9,7 +9,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 	"github.com/eskerdb/esker/internal/function/lists"
 )
 
@@ -43,8 +43,8 @@ func bindConcat(call *function.Call) (function.Overload, error) {
 
 func bindPush(place int) binder {
 	return func(call *function.Call) (function.Overload, error) {
-		single := kernel.Apply(call, "array", kernel.Argument(call, 1))
-		return kernel.Compose(kernel.Apply(call, "arrayConcat", slices.Insert([]kernel.Term{kernel.Argument(call, 0)}, place, single)...))
+		single := kit.Apply(call, "array", kit.Argument(call, 1))
+		return kit.Compose(kit.Apply(call, "arrayConcat", slices.Insert([]kit.Term{kit.Argument(call, 0)}, place, single)...))
 	}
 }
 
@@ -52,7 +52,7 @@ func bindZip(call *function.Call) (function.Overload, error) {
 	fields, err := allArrays(call)
 	result := column.ArrayOf(column.TupleOf(fields...))
 	if !call.Has(0) {
-		return kernel.Constant(column.Default(result, 1).Base())
+		return kit.Constant(column.Default(result, 1).Base())
 	}
 	return function.Overload{Result: result, Kernel: func(a *column.Arena, args []*column.Vector, _ int) (*column.Vector, error) {
 		offsets, elems, err := lists.Aligned(a, call.Name, args)
@@ -68,17 +68,17 @@ func bindZipUnaligned(call *function.Call) (function.Overload, error) {
 	if err != nil || len(fields) == 0 {
 		return bindZip(call)
 	}
-	var lengths, padded []kernel.Term
+	var lengths, padded []kit.Term
 	for i, field := range fields {
-		if lengths = append(lengths, kernel.Apply(call, "length", kernel.Argument(call, i))); !field.CanBeNullable() {
+		if lengths = append(lengths, kit.Apply(call, "length", kit.Argument(call, i))); !field.CanBeNullable() {
 			return function.Overload{}, call.IllegalType(i, "an array of a type that can be Nullable")
 		}
 	}
-	longest, null := kernel.Apply(call, "greatest", lengths...), kernel.Literal(column.Default(column.Null, 1).Base())
+	longest, null := kit.Apply(call, "greatest", lengths...), kit.Literal(column.Default(column.Null, 1).Base())
 	for i := range fields {
-		padded = append(padded, kernel.Apply(call, "arrayResize", kernel.Argument(call, i), longest, null))
+		padded = append(padded, kit.Apply(call, "arrayResize", kit.Argument(call, i), longest, null))
 	}
-	return kernel.Compose(kernel.Apply(call, "arrayZip", padded...))
+	return kit.Compose(kit.Apply(call, "arrayZip", padded...))
 }
 
 func bindJoin(call *function.Call) (_ function.Overload, err error) {

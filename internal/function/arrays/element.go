@@ -4,7 +4,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 	"github.com/eskerdb/esker/internal/function/lists"
 )
 
@@ -119,7 +119,7 @@ func bindSearch(result *column.Type, count bool) binder {
 			return function.Overload{}, call.IllegalType(0, "an array or a map")
 		}
 		if call.Type(1).Kind == column.KindNothing && isArray(call.Type(0)) && !call.Type(0).Elem.Nullable {
-			return kernel.Constant(column.Default(result, 1).Base())
+			return kit.Constant(column.Default(result, 1).Base())
 		}
 		return searchFor(call, result, count, func(a *column.Arena, _ lists.View, found []uint32) *column.Vector {
 			return numbers(a, result, found)

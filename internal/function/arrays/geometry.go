@@ -8,7 +8,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 	"github.com/eskerdb/esker/internal/function/lists"
 )
 
@@ -44,7 +44,7 @@ func init() {
 	define("dotProduct", "vector, other", "Returns the sum of the products of two arrays' elements or tuples' fields.",
 		func(call *function.Call) (function.Overload, error) {
 			if call.Type(0).Kind == column.KindTuple {
-				return kernel.Compose(tupleDotProduct(call))
+				return kit.Compose(tupleDotProduct(call))
 			}
 			return bindDotProduct(call)
 		}, "scalarProduct")
@@ -95,7 +95,7 @@ func cosineDistance(x, y []float64, _ float64) float64 {
 func vectorsType(call *function.Call, vectors int) (*column.Type, error) {
 	var elems []*column.Type
 	for i, t := range call.Types()[:vectors] {
-		if elems = append(elems, t.Elem); !isArray(t) || t.Elem.Nullable || !kernel.IsWord(t.Elem) {
+		if elems = append(elems, t.Elem); !isArray(t) || t.Elem.Nullable || !kit.IsWord(t.Elem) {
 			return nil, call.IllegalType(i, "an array of integers or floats that are not Nullable")
 		}
 	}
@@ -110,7 +110,7 @@ func constantPower(call *function.Call, i int) (float64, error) {
 		return 0, nil
 	}
 	power := call.Arguments[i].Constant
-	if power == nil || power.Type.Nullable || !kernel.IsWord(power.Type) {
+	if power == nil || power.Type.Nullable || !kit.IsWord(power.Type) {
 		return 0, call.IllegalType(i, "a constant number")
 	}
 	if p := power.Float64(0); p >= 1 && !math.IsInf(p, 0) {
@@ -120,14 +120,14 @@ func constantPower(call *function.Call, i int) (float64, error) {
 }
 
 // bindMeasure binds a function of one vector or two. A norm is the distance from the origin.
-func bindMeasure(vectors int, of measure, ofTuples func(*function.Call) kernel.Term) binder {
+func bindMeasure(vectors int, of measure, ofTuples func(*function.Call) kit.Term) binder {
 	return func(call *function.Call) (function.Overload, error) {
 		p, err := constantPower(call, vectors)
 		if err != nil {
 			return function.Overload{}, err
 		}
 		if call.Type(0).Kind == column.KindTuple {
-			return kernel.Compose(ofTuples(call))
+			return kit.Compose(ofTuples(call))
 		}
 		result, err := vectorsType(call, vectors)
 		if err == nil && result.Kind != column.KindFloat32 {

@@ -7,7 +7,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 	"github.com/eskerdb/esker/internal/function/lists"
 )
 
@@ -15,7 +15,7 @@ func init() {
 	const required, optional = "func, array, ...", "[func,] array, ..."
 	define("arrayMap", required, "Returns the lambda's result for each element.", func(call *function.Call) (function.Overload, error) {
 		_, err := source(call, true)
-		return kernel.Identity(call.Type(0)), err
+		return kit.Identity(call.Type(0)), err
 	})
 	define("arrayFilter", required, "Returns the elements for which the lambda holds.", ofCondition(true, same, lists.Filter))
 	define("arrayExists", optional, "Returns whether the lambda holds for some element.", ofCondition(false, always(column.UInt8), indexes(bytes.IndexByte)))

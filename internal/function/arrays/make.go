@@ -7,7 +7,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 	"github.com/eskerdb/esker/internal/function/lists"
 )
 
@@ -23,7 +23,7 @@ func init() {
 		column.Float32, column.Float64, column.Date, column.DateTime, column.String,
 	} {
 		define("emptyArray"+t.String(), "", "Returns an empty Array("+t.String()+").", func(*function.Call) (function.Overload, error) {
-			return kernel.Constant(column.Default(column.ArrayOf(t), 1).Base())
+			return kit.Constant(column.Default(column.ArrayOf(t), 1).Base())
 		})
 	}
 }
@@ -47,7 +47,7 @@ func bindRange(call *function.Call) (function.Overload, error) {
 	types := call.Types()
 	for i, t := range types {
 		if t.Kind == column.KindNothing {
-			return kernel.Constant(column.Default(column.Null, 1).Base())
+			return kit.Constant(column.Default(column.Null, 1).Base())
 		}
 		if types[i] = t.WithNullable(false); !isCount(t) {
 			return function.Overload{}, call.IllegalType(i, "an integer of at most 64 bits")

@@ -6,7 +6,7 @@ import (
 
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 	"github.com/eskerdb/esker/internal/function/lists"
 )
 
@@ -51,13 +51,13 @@ func bindPartialSort(whole string) binder {
 		if err := call.Require(isPlainCount, "an integer", limit); err != nil {
 			return function.Overload{}, err
 		}
-		var terms []kernel.Term
+		var terms []kit.Term
 		for i := range call.Arguments {
 			if i != limit {
-				terms = append(terms, kernel.Argument(call, i))
+				terms = append(terms, kit.Argument(call, i))
 			}
 		}
-		return kernel.Compose(kernel.Apply(call, whole, terms...))
+		return kit.Compose(kit.Apply(call, whole, terms...))
 	}
 }
 

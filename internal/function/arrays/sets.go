@@ -7,7 +7,7 @@ import (
 	"github.com/eskerdb/esker/internal/cast"
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 	"github.com/eskerdb/esker/internal/function/lists"
 )
 
@@ -21,11 +21,11 @@ func init() {
 	define("arrayEnumerateUniq", "array, ...", "Returns for each element how many equal ones there are up to it.", bindEnumerate(occurrences))
 	define("arrayEnumerateDense", "array, ...", "Numbers the distinct elements in order of appearance, and returns each element's number.", bindEnumerate(denseRanks))
 	define("arrayUniq", "array, ...", "Returns how many distinct elements there are.", func(call *function.Call) (function.Overload, error) {
-		terms := make([]kernel.Term, len(call.Arguments))
+		terms := make([]kit.Term, len(call.Arguments))
 		for i := range terms {
-			terms[i] = kernel.Argument(call, i)
+			terms[i] = kit.Argument(call, i)
 		}
-		return kernel.Compose(kernel.Apply(call, "arrayMax", kernel.Apply(call, "arrayEnumerateDense", terms...)))
+		return kit.Compose(kit.Apply(call, "arrayMax", kit.Apply(call, "arrayEnumerateDense", terms...)))
 	})
 	define("arrayIntersect", "array, ...", "Returns the distinct elements that every array has.", bindIntersect)
 	define("arrayUnion", "array, ...", "Returns the distinct elements that some array has.", bindMembers(func(int, int) bool { return true }))
@@ -33,7 +33,7 @@ func init() {
 		bindMembers(func(having, all int) bool { return having < all }))
 	define("arrayExcept", "array, other", "Returns the elements that another array does not have.", bindExcept)
 	define("arrayRemove", "array, x", "Returns the elements that do not equal a value.", func(call *function.Call) (function.Overload, error) {
-		return kernel.Compose(kernel.Apply(call, "arrayExcept", kernel.Argument(call, 0), kernel.Apply(call, "array", kernel.Argument(call, 1))))
+		return kit.Compose(kit.Apply(call, "arrayExcept", kit.Argument(call, 0), kit.Apply(call, "array", kit.Argument(call, 1))))
 	}, "array_remove")
 	define("arrayJaccardIndex", "array, other", "Returns the size of two arrays' intersection over that of their union.", bindJaccard)
 }
@@ -275,7 +275,7 @@ func bindIntersect(call *function.Call) (function.Overload, error) {
 	nullable := !slices.ContainsFunc(elems, func(t *column.Type) bool { return !t.Nullable })
 	result := column.ArrayOf(overload.Result.Elem.WithNullable(nullable))
 	if narrowest.Kind == column.KindNothing && !narrowest.Nullable {
-		return kernel.Constant(column.Default(column.ArrayOf(narrowest), 1).Base())
+		return kit.Constant(column.Default(column.ArrayOf(narrowest), 1).Base())
 	}
 	if narrowest.IsInteger() || narrowest.IsFloat() {
 		result = column.ArrayOf(narrowest.WithNullable(nullable))
@@ -301,8 +301,8 @@ func breadth(t *column.Type) int {
 }
 
 func bindJaccard(call *function.Call) (function.Overload, error) {
-	left, right := kernel.Argument(call, 0), kernel.Argument(call, 1)
-	shared := kernel.Apply(call, "length", kernel.Apply(call, "arrayIntersect", left, right))
-	both := kernel.Apply(call, "plus", kernel.Apply(call, "length", left), kernel.Apply(call, "length", right))
-	return kernel.Compose(kernel.Apply(call, "divide", shared, kernel.Apply(call, "minus", both, shared)))
+	left, right := kit.Argument(call, 0), kit.Argument(call, 1)
+	shared := kit.Apply(call, "length", kit.Apply(call, "arrayIntersect", left, right))
+	both := kit.Apply(call, "plus", kit.Apply(call, "length", left), kit.Apply(call, "length", right))
+	return kit.Compose(kit.Apply(call, "divide", shared, kit.Apply(call, "minus", both, shared)))
 }

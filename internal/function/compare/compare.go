@@ -8,7 +8,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 )
 
 const category = "Comparison"
@@ -51,13 +51,13 @@ func init() {
 		Name: "isNotDistinctFrom", Category: category, Syntax: "a, b", SeesNulls: true,
 		Summary: "Tests whether a = b, taking NULL to equal NULL and nothing else.",
 		Bind: func(call *function.Call) (function.Overload, error) {
-			return kernel.Compose(alike(call, kernel.Argument(call, 0), kernel.Argument(call, 1)))
+			return kit.Compose(alike(call, kit.Argument(call, 0), kit.Argument(call, 1)))
 		},
 	})
 	function.Register(function.Definition{
 		Name: "isDistinctFrom", Category: category, Syntax: "a, b", SeesNulls: true, Summary: "The opposite of isNotDistinctFrom.",
 		Bind: func(call *function.Call) (function.Overload, error) {
-			return kernel.Compose(kernel.Apply(call, "not", alike(call, kernel.Argument(call, 0), kernel.Argument(call, 1))))
+			return kit.Compose(kit.Apply(call, "not", alike(call, kit.Argument(call, 0), kit.Argument(call, 1))))
 		},
 	})
 }
@@ -125,16 +125,16 @@ func bindText(call *function.Call, r relation, at int) (function.Overload, error
 	}
 	switch {
 	case err == nil && to.Kind == column.KindTuple:
-		typed := kernel.Apply(call, "_CAST", kernel.Argument(call, at), kernel.Literal(column.OfStrings(to.String())))
-		sides := [2]kernel.Term{kernel.Argument(call, 0), kernel.Argument(call, 1)}
+		typed := kit.Apply(call, "_CAST", kit.Argument(call, at), kit.Literal(column.OfStrings(to.String())))
+		sides := [2]kit.Term{kit.Argument(call, 0), kit.Argument(call, 1)}
 		sides[at] = typed
-		return kernel.Compose(kernel.Apply(call, call.Name, sides[:]...))
+		return kit.Compose(kit.Apply(call, call.Name, sides[:]...))
 	case err == nil:
 		return overload(r, to, compareAlike), nil
 	case to.IsEnum() && r == differs:
 		return function.Overload{}, err
 	case to.IsEnum() || to.IsInteger() && tryCast(call, cast.New, text, to) == nil: // no value of the type is that
-		return kernel.Constant(column.Of(column.UInt8, r.holds(noOrder)))
+		return kit.Constant(column.Of(column.UInt8, r.holds(noOrder)))
 	}
 	code := fault.CodeOf(err)
 	if to.IsNumber() && to.Kind != column.KindBool && code != fault.CannotParseNumber {
@@ -165,7 +165,7 @@ func narrowest(call *function.Call) *column.Type {
 func bindTimes(call *function.Call, r relation) (_ function.Overload, err error) {
 	for i, t := range call.Types() {
 		if t.Kind == column.KindDateTime && call.Type(1-i).Kind == column.KindDate32 { // ClickHouse takes the session's zone here
-			kernel.View(call, i, column.DateTime)
+			kit.View(call, i, column.DateTime)
 		}
 	}
 	common := narrowest(call)

@@ -8,7 +8,7 @@ import (
 	"github.com/eskerdb/esker/internal/cast"
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 	"github.com/eskerdb/esker/internal/wide"
 )
 
@@ -17,7 +17,7 @@ const exactFloats = 1 << 53
 
 func bindNumbers(call *function.Call, r relation) function.Overload {
 	for i, t := range call.Types() {
-		kernel.View(call, i, kernel.AsNumber(t))
+		kit.View(call, i, kit.AsNumber(t))
 	}
 	if common := commonNumber(call); common != nil {
 		return overload(r, common, compareAlike)

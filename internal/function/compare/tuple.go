@@ -3,7 +3,7 @@ package compare
 import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 )
 
 func areTuples(left, right *column.Type) bool {
@@ -12,13 +12,13 @@ func areTuples(left, right *column.Type) bool {
 
 // bindTuples compares field by field, so that a NULL counts only where the others leave the answer open.
 func bindTuples(call *function.Call, r relation) (function.Overload, error) {
-	left, right := kernel.Argument(call, 0), kernel.Argument(call, 1)
+	left, right := kit.Argument(call, 0), kit.Argument(call, 1)
 	for i, field := range left.Type.Fields {
 		if field.Kind == column.KindNothing || right.Type.Fields[i].Kind == column.KindNothing {
-			return kernel.Constant(column.Default(column.UInt8.WithNullable(true), 1).Base())
+			return kit.Constant(column.Default(column.UInt8.WithNullable(true), 1).Base())
 		}
 	}
-	fields := func(name string, i int) kernel.Term { return kernel.Apply(call, name, left.Field(i), right.Field(i)) }
+	fields := func(name string, i int) kit.Term { return kit.Apply(call, name, left.Field(i), right.Field(i)) }
 	strict := "less"
 	if r&above != 0 {
 		strict = "greater"
@@ -27,27 +27,27 @@ func bindTuples(call *function.Call, r relation) (function.Overload, error) {
 	rest := fields(call.Name, last)
 	for i := last - 1; i >= 0; i-- {
 		if r == differs {
-			rest = kernel.Apply(call, "or", fields(call.Name, i), rest)
-		} else if rest = kernel.Apply(call, "and", fields("equals", i), rest); r != same {
-			rest = kernel.Apply(call, "or", fields(strict, i), rest)
+			rest = kit.Apply(call, "or", fields(call.Name, i), rest)
+		} else if rest = kit.Apply(call, "and", fields("equals", i), rest); r != same {
+			rest = kit.Apply(call, "or", fields(strict, i), rest)
 		}
 	}
-	return kernel.Compose(rest)
+	return kit.Compose(rest)
 }
 
 // alike returns whether two terms are equal or both NULL.
-func alike(call *function.Call, left, right kernel.Term) kernel.Term {
+func alike(call *function.Call, left, right kit.Term) kit.Term {
 	if areTuples(left.Type, right.Type) {
 		all := alike(call, left.Field(0), right.Field(0))
 		for i := 1; i < len(left.Type.Fields); i++ {
-			all = kernel.Apply(call, "and", all, alike(call, left.Field(i), right.Field(i)))
+			all = kit.Apply(call, "and", all, alike(call, left.Field(i), right.Field(i)))
 		}
 		return all
 	}
-	equal := kernel.Apply(call, "equals", left, right)
+	equal := kit.Apply(call, "equals", left, right)
 	if !left.Type.Nullable && !right.Type.Nullable {
 		return equal
 	}
-	bothNull := kernel.Apply(call, "and", kernel.Apply(call, "isNull", left), kernel.Apply(call, "isNull", right))
-	return kernel.Apply(call, "ifNull", equal, bothNull)
+	bothNull := kit.Apply(call, "and", kit.Apply(call, "isNull", left), kit.Apply(call, "isNull", right))
+	return kit.Apply(call, "ifNull", equal, bothNull)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 )
 
 const category = "Conditions"
@@ -58,7 +58,7 @@ func bindIf(call *function.Call) (function.Overload, error) {
 	for i, argument := range call.Arguments {
 		if isBranch(i) {
 			branches = append(branches, argument)
-		} else if !kernel.IsCondition(argument.Type) {
+		} else if !kit.IsCondition(argument.Type) {
 			return function.Overload{}, call.IllegalType(i, "an integer or a float")
 		}
 	}
@@ -94,18 +94,18 @@ func choose(a *column.Arena, t *column.Type, args []*column.Vector) *column.Vect
 	if len(masks) == 0 {
 		return otherwise
 	}
-	return kernel.Choose(a, t, masks, append(branches, otherwise))
+	return kit.Choose(a, t, masks, append(branches, otherwise))
 }
 
 func bindCase(call *function.Call) (function.Overload, error) {
 	if len(call.Arguments)%2 == 1 {
 		return function.Overload{}, fault.New(fault.NumberOfArgumentsDoesntMatch, "Function %s takes an even number of arguments", call.Name)
 	}
-	terms := make([]kernel.Term, len(call.Arguments))
+	terms := make([]kit.Term, len(call.Arguments))
 	for i := range terms {
-		if terms[i] = kernel.Argument(call, i); i%2 == 1 && i < len(terms)-1 {
-			terms[i] = kernel.Apply(call, "isNotDistinctFrom", terms[0], terms[i])
+		if terms[i] = kit.Argument(call, i); i%2 == 1 && i < len(terms)-1 {
+			terms[i] = kit.Apply(call, "isNotDistinctFrom", terms[0], terms[i])
 		}
 	}
-	return kernel.Compose(kernel.Apply(call, "multiIf", slices.Delete(terms, 0, 1)...))
+	return kit.Compose(kit.Apply(call, "multiIf", slices.Delete(terms, 0, 1)...))
 }

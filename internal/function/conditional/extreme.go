@@ -7,7 +7,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 )
 
 func init() {
@@ -30,7 +30,7 @@ func bindExtreme(call *function.Call, comparison string) (function.Overload, err
 	}
 	result := common
 	if err != nil {
-		if len(call.Arguments) != 2 || !kernel.IsWord(call.Type(0)) || !kernel.IsWord(call.Type(1)) {
+		if len(call.Arguments) != 2 || !kit.IsWord(call.Type(0)) || !kit.IsWord(call.Type(1)) {
 			return function.Overload{}, err
 		}
 		left, right := call.Type(0), call.Type(1)
@@ -44,7 +44,7 @@ func bindExtreme(call *function.Call, comparison string) (function.Overload, err
 		}
 	}
 	if common.Kind == column.KindNothing {
-		return kernel.Constant(column.Default(common, 1).Base())
+		return kit.Constant(column.Default(common, 1).Base())
 	}
 	beats, err := comparing(call, comparison, common.Base())
 	if err == nil && common.IsFloat() && (common.Nullable || len(call.Arguments) > 2) {
@@ -65,7 +65,7 @@ func bindExtreme(call *function.Call, comparison string) (function.Overload, err
 				for i, null := range column.AnyNull(a, next) {
 					stays[i] |= null
 				}
-				best = kernel.Choose(a, common, [][]uint8{stays}, []*column.Vector{best, next})
+				best = kit.Choose(a, common, [][]uint8{stays}, []*column.Vector{best, next})
 			}
 			if result != common {
 				best = cast.Numbers(a, best, result)
@@ -136,7 +136,7 @@ func bindClamp(call *function.Call) (function.Overload, error) {
 			if bytes.IndexByte(masks[2], 1) >= 0 {
 				return nil, fault.New(fault.BadArguments, "The minimum of function %s is greater than its maximum", call.Name)
 			}
-			return kernel.Choose(a, common, masks[:2], []*column.Vector{low, high, x}), nil
+			return kit.Choose(a, common, masks[:2], []*column.Vector{low, high, x}), nil
 		},
 	}, err
 }

@@ -4,7 +4,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 )
 
 func init() {
@@ -23,13 +23,13 @@ func init() {
 	define(function.Definition{
 		Name: "isNullable", Syntax: "x", Summary: "Tests whether x's type is Nullable.",
 		Bind: func(call *function.Call) (function.Overload, error) {
-			return kernel.Constant(column.Of(column.UInt8, column.Flag(call.Type(0).Nullable)))
+			return kit.Constant(column.Of(column.UInt8, column.Flag(call.Type(0).Nullable)))
 		},
 	})
 	define(function.Definition{
 		Name: "isZeroOrNull", Syntax: "x", Summary: "Tests whether a number is zero or NULL.",
 		Bind: func(call *function.Call) (function.Overload, error) {
-			return function.Overload{Result: column.UInt8, Kernel: isZeroOrNull}, call.Require(kernel.IsCondition, "an integer or a float", 0)
+			return function.Overload{Result: column.UInt8, Kernel: isZeroOrNull}, call.Require(kit.IsCondition, "an integer or a float", 0)
 		},
 	})
 	define(function.Definition{
@@ -41,9 +41,9 @@ func init() {
 	define(function.Definition{
 		Name: "nullIf", CaseInsensitive: true, Syntax: "x, other", Summary: "Gives x, or NULL where it equals other.",
 		Bind: func(call *function.Call) (function.Overload, error) {
-			x := kernel.Argument(call, 0)
-			null := kernel.Literal(column.Default(column.Null, 1).Base())
-			return kernel.Compose(kernel.Apply(call, "if", kernel.Apply(call, "equals", x, kernel.Argument(call, 1)), null, x))
+			x := kit.Argument(call, 0)
+			null := kit.Literal(column.Default(column.Null, 1).Base())
+			return kit.Compose(kit.Apply(call, "if", kit.Apply(call, "equals", x, kit.Argument(call, 1)), null, x))
 		},
 	})
 	define(function.Definition{
@@ -52,14 +52,14 @@ func init() {
 			if call.Type(0).Equal(column.Null) {
 				return function.Overload{}, fault.New(fault.IllegalColumn, "Function %s cannot take the literal NULL", call.Name)
 			}
-			kernel.View(call, 0, call.Type(0).WithNullable(false))
-			return kernel.Identity(call.Type(0)), nil
+			kit.View(call, 0, call.Type(0).WithNullable(false))
+			return kit.Identity(call.Type(0)), nil
 		},
 	})
 	define(function.Definition{
 		Name: "toNullable", Syntax: "x", Summary: "Makes x's type Nullable.",
 		Bind: func(call *function.Call) (function.Overload, error) {
-			overload := kernel.Identity(call.Type(0).WithNullable(true))
+			overload := kit.Identity(call.Type(0).WithNullable(true))
 			overload.Monotonic = true
 			return overload, call.Require((*column.Type).CanBeNullable, "of a type that can be Nullable", 0)
 		},
@@ -85,13 +85,13 @@ func nullTest(inverted bool) function.Overload {
 func present(a *column.Arena, v *column.Vector) []uint8 {
 	mask := column.AllocZeroed[uint8](a, v.Len())
 	copy(mask, column.AnyNull(a, v))
-	kernel.Invert(mask)
+	kit.Invert(mask)
 	return mask
 }
 
 func isZeroOrNull(a *column.Arena, args []*column.Vector, _ int) (*column.Vector, error) {
 	mask := args[0].Truth(a)
-	kernel.Invert(mask)
+	kit.Invert(mask)
 	return column.FromValues(column.UInt8, mask), nil
 }
 
@@ -108,7 +108,7 @@ func bindCoalesce(call *function.Call) (function.Overload, error) {
 		}
 	}
 	if len(used) == 0 {
-		return kernel.Constant(column.Default(column.Null, 1).Base())
+		return kit.Constant(column.Default(column.Null, 1).Base())
 	}
 	common, err := commonType(candidates...)
 	if err != nil {
@@ -134,7 +134,7 @@ func bindCoalesce(call *function.Call) (function.Overload, error) {
 			if len(masks) == 0 {
 				return branches[0], nil
 			}
-			return kernel.Choose(a, result, masks, branches), nil
+			return kit.Choose(a, result, masks, branches), nil
 		},
 	}, nil
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 )
 
 func init() {
@@ -53,7 +53,7 @@ func bindTransform(call *function.Call) (function.Overload, error) {
 				return otherwise, err
 			}
 			found, values := t.lookUp(a, args[0])
-			return kernel.Choose(a, result, [][]uint8{found}, []*column.Vector{values, otherwise}), nil
+			return kit.Choose(a, result, [][]uint8{found}, []*column.Vector{values, otherwise}), nil
 		},
 	}, err
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 	"github.com/eskerdb/esker/internal/settings"
 )
 
@@ -122,7 +122,7 @@ func orDefault(call *function.Call, to *column.Type, position int) (function.Ove
 			if position < len(args) {
 				fallback = args[position]
 			}
-			return kernel.Choose(a, to, [][]uint8{column.AnyNull(a, out)}, []*column.Vector{fallback, out}), nil
+			return kit.Choose(a, to, [][]uint8{column.AnyNull(a, out)}, []*column.Vector{fallback, out}), nil
 		},
 	}, err
 }

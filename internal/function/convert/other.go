@@ -8,7 +8,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 	"github.com/eskerdb/esker/internal/textcodec"
 	"github.com/eskerdb/esker/internal/wide"
 )
@@ -21,7 +21,7 @@ func init() {
 			if !call.Type(0).CanBeLowCardinality() {
 				return function.Overload{}, call.IllegalType(0, "a number, a string or a date")
 			}
-			overload := kernel.Identity(call.Type(0).WithLowCardinality(true))
+			overload := kit.Identity(call.Type(0).WithLowCardinality(true))
 			overload.Monotonic = true
 			return overload, nil
 		},
@@ -49,7 +49,7 @@ func bindToInterval(call *function.Call) (function.Overload, error) {
 	}
 	for unit := column.Nanosecond; unit <= column.Year; unit++ {
 		if strings.EqualFold(name, unit.String()) {
-			return kernel.Identity(column.IntervalOf(unit)), nil
+			return kit.Identity(column.IntervalOf(unit)), nil
 		}
 	}
 	return function.Overload{}, fault.New(fault.BadArguments, "'%s' is not a unit of time, as function %s needs", name, call.Name)

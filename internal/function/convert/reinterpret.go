@@ -7,7 +7,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 )
 
 func init() {
@@ -51,7 +51,7 @@ func reinterpreting(call *function.Call, to *column.Type) (function.Overload, er
 		b, value := column.NewBuilder(a, to, rows), make([]byte, size)
 		var scratch [16]byte
 		for row := range rows {
-			raw := kernel.Memory(args[0], row, &scratch)
+			raw := kit.Memory(args[0], row, &scratch)
 			switch clear(value[copy(value, raw):]); to.Kind {
 			case column.KindString:
 				b.AppendBytes(bytes.TrimRight(raw, "\x00"))

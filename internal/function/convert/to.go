@@ -8,7 +8,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 	"github.com/eskerdb/esker/internal/settings"
 )
 
@@ -127,7 +127,7 @@ func (t target) bind(call *function.Call, extra int) (to *column.Type, used int,
 	case zone == "":
 	case from.IsDateTime():
 		from.Zone = zone
-		kernel.View(call, 0, &from)
+		kit.View(call, 0, &from)
 	case to.IsDate() && from.IsNumber():
 		session := *call.Session
 		session.Settings, err = session.Settings.With(settings.SessionTimezone.Name(), zone)
@@ -145,7 +145,7 @@ func (t target) register() {
 				return function.Overload{}, err
 			}
 			if call.Type(0).Kind == column.KindNothing {
-				return kernel.Constant(column.Default(call.Type(0), 1).Base())
+				return kit.Constant(column.Default(call.Type(0), 1).Base())
 			}
 			return converting(call, cast.New, to.WithNullable(call.Type(0).Nullable))
 		},

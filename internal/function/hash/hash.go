@@ -14,7 +14,7 @@ import (
 	"github.com/eskerdb/esker/internal/cast"
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 )
 
 const category = "Hashes"
@@ -171,14 +171,14 @@ func (h *hasher) fold(before []digest, v *column.Vector) []digest {
 		return before
 	}
 	digests := column.Alloc[digest](h.arena, v.Len())
-	if width := v.Type.Width(); h.mixesWords && width > 0 && width <= 8 && kernel.AsNumber(v.Type).Kind != column.KindDecimal {
+	if width := v.Type.Width(); h.mixesWords && width > 0 && width <= 8 && kit.AsNumber(v.Type).Kind != column.KindDecimal {
 		bits := column.FromRaw(column.IntegerOf(width, false), v.Raw())
 		for i, word := range column.Values[uint64](cast.Numbers(h.arena, bits, column.UInt64)) {
 			digests[i] = digest{intHash64(word)}
 		}
 	} else {
 		for i := range digests {
-			digests[i] = h.sum(kernel.Memory(v, i, &h.scratch))
+			digests[i] = h.sum(kit.Memory(v, i, &h.scratch))
 		}
 	}
 	for i, null := range v.Nulls() {

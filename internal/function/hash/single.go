@@ -12,7 +12,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 )
 
 type binder = func(*function.Call) (function.Overload, error)
@@ -48,7 +48,7 @@ func cryptographic(newHash func() hash.Hash) binder {
 		var scratch [16]byte
 		for i := range rows {
 			state.Reset()
-			state.Write(kernel.Memory(args[0], i, &scratch))
+			state.Write(kit.Memory(args[0], i, &scratch))
 			data = state.Sum(data)
 		}
 		return fixedStrings(a, result, data), nil
@@ -78,17 +78,17 @@ func ofWord[T column.Fixed](result *column.Type, mix func(uint64) T) binder {
 		if t.Width() == 0 || t.Width() > 8 || t.IsFloat() {
 			return function.Overload{}, call.IllegalType(0, "an integer of up to 64 bits")
 		}
-		kernel.View(call, 0, column.IntegerOf(t.Width(), t.Layout().IsSigned()))
-		return kernel.Unary(column.UInt64, result, mix), nil
+		kit.View(call, 0, column.IntegerOf(t.Width(), t.Layout().IsSigned()))
+		return kit.Unary(column.UInt64, result, mix), nil
 	}
 }
 
 func bindJavaHash(call *function.Call) (function.Overload, error) {
 	switch t := call.Type(0); {
 	case t.Kind == column.KindInt64:
-		return kernel.Unary(t, column.Int32, func(x uint64) int32 { return int32(x ^ x>>32) }), nil
+		return kit.Unary(t, column.Int32, func(x uint64) int32 { return int32(x ^ x>>32) }), nil
 	case t.IsSigned() && t.Width() < 8:
-		return kernel.Identity(column.Int32), nil
+		return kit.Identity(column.Int32), nil
 	case t.IsUnsigned():
 		return function.Overload{}, fault.New(fault.NotImplemented, "Java has no unsigned integers to hash")
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 	"github.com/eskerdb/esker/internal/function/lists"
 )
 
@@ -25,19 +25,19 @@ func init() {
 }
 
 // asArrays returns the overload that gives a map as a tuple of its keys and its values.
-func asArrays(call *function.Call, result kernel.Term) (function.Overload, error) {
-	return kernel.Compose(kernel.Apply(call, "tuple", kernel.Apply(call, "mapKeys", result), kernel.Apply(call, "mapValues", result)))
+func asArrays(call *function.Call, result kit.Term) (function.Overload, error) {
+	return kit.Compose(kit.Apply(call, "tuple", kit.Apply(call, "mapKeys", result), kit.Apply(call, "mapValues", result)))
 }
 
 func bindSumOfTuples(call *function.Call) (function.Overload, error) {
-	terms := make([]kernel.Term, len(call.Arguments))
+	terms := make([]kit.Term, len(call.Arguments))
 	for i, t := range call.Types() {
 		if t.Kind != column.KindTuple || len(t.Fields) != 2 {
 			return function.Overload{}, call.IllegalType(i, "a tuple of two arrays, like the first")
 		}
-		terms[i] = kernel.Apply(call, "mapFromArrays", kernel.Argument(call, i).Field(0), kernel.Argument(call, i).Field(1))
+		terms[i] = kit.Apply(call, "mapFromArrays", kit.Argument(call, i).Field(0), kit.Argument(call, i).Field(1))
 	}
-	return asArrays(call, kernel.Apply(call, call.Name, terms...))
+	return asArrays(call, kit.Apply(call, call.Name, terms...))
 }
 
 func bindSum(subtract bool) binder {
@@ -99,11 +99,11 @@ func sumByKey(a *column.Arena, t *column.Type, list lists.View, sum *function.Bo
 func bindSeries(call *function.Call) (function.Overload, error) {
 	result := call.Type(0)
 	if result.Kind == column.KindArray && call.Has(1) {
-		terms := []kernel.Term{kernel.Apply(call, "mapFromArrays", kernel.Argument(call, 0), kernel.Argument(call, 1))}
+		terms := []kit.Term{kit.Apply(call, "mapFromArrays", kit.Argument(call, 0), kit.Argument(call, 1))}
 		if call.Has(2) {
-			terms = append(terms, kernel.Argument(call, 2))
+			terms = append(terms, kit.Argument(call, 2))
 		}
-		return asArrays(call, kernel.Apply(call, call.Name, terms...))
+		return asArrays(call, kit.Apply(call, call.Name, terms...))
 	}
 	isKey := func(t *column.Type) bool { return t.IsInteger() && t.Width() <= 8 && !t.Nullable }
 	if !isMap(result) || !isKey(result.Elem.Fields[0]) || call.Has(2) {

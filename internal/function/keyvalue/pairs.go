@@ -8,7 +8,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 	"github.com/eskerdb/esker/internal/function/lists"
 )
 
@@ -23,7 +23,7 @@ func init() {
 			Name: "mapContains" + part, Aliases: []string{"mapContains"}[field:], Syntax: "map, " + noun, Summary: "Returns whether a map has a " + noun + ".",
 			NeverLowCardinality: true,
 			Bind: func(call *function.Call) (function.Overload, error) {
-				return kernel.Compose(kernel.Apply(call, "has", kernel.Apply(call, get, kernel.Argument(call, 0)), kernel.Argument(call, 1)))
+				return kit.Compose(kit.Apply(call, "has", kit.Apply(call, get, kit.Argument(call, 0)), kit.Argument(call, 1)))
 			},
 		})
 		register(function.Definition{

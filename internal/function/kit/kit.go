@@ -1,6 +1,7 @@
-// Package kit holds what the families of functions over text and times share: a [Family]
-// registers them, [Check] tests their arguments, and [Rewrite], [Measure], [Build] and [Compute]
-// make kernels of work on one row. Those cost a call per row, so they suit work that dwarfs one.
+// Package kit holds what the families of functions share. A [Family] registers them and [Check]
+// tests their arguments. [Unary], [Binary], [Rewrite], [Measure], [Build] and [Compute] make kernels
+// of work on one row: they cost a call per row, so they suit work that dwarfs one. [Delegate] and
+// [Compose] make a function from others.
 package kit
 
 import (
@@ -131,15 +132,6 @@ func Text(write func(dst []byte, args Args, row int) []byte) function.Overload {
 		out.EndString(write(out.Buffer(), args, row))
 		return nil
 	})
-}
-
-// Delegate returns the overload of another function for the same arguments.
-func Delegate(call *function.Call, name string) (function.Overload, error) {
-	bound, err := function.Bind(call.Session, name, call.Arguments...)
-	if err != nil {
-		return function.Overload{}, err
-	}
-	return function.Overload{Result: bound.Result, Kernel: bound.Run, KeepsForms: true, Monotonic: bound.Monotonic}, nil
 }
 
 // AsStrings returns the Coerce that turns every argument but the strings into its text.

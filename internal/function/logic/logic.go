@@ -7,7 +7,7 @@ import (
 
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 )
 
 func init() {
@@ -30,7 +30,7 @@ func init() {
 func resultType(call *function.Call) (*column.Type, error) {
 	result, nullable := column.UInt8, false
 	for i, t := range call.Types() {
-		if !kernel.IsCondition(t) {
+		if !kit.IsCondition(t) {
 			return nil, call.IllegalType(i, "an integer or a float")
 		}
 		if nullable = nullable || t.Nullable; t.Equal(column.Bool) {
@@ -87,7 +87,7 @@ func xor(a *column.Arena, args []*column.Vector, _ int) (*column.Vector, error) 
 
 func not(a *column.Arena, args []*column.Vector, _ int) (*column.Vector, error) {
 	mask := args[0].Truth(a)
-	kernel.Invert(mask)
+	kit.Invert(mask)
 	return column.FromValues(column.UInt8, mask), nil
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 	"github.com/eskerdb/esker/internal/wide"
 )
 
@@ -22,20 +22,20 @@ func define(name, syntax, summary string, bind binder, aliases ...string) {
 
 func unary(name, what string, f func(float64) float64, aliases ...string) {
 	define(name, "x", "Gives "+what+".", func(call *function.Call) (function.Overload, error) {
-		return kernel.Unary(column.Float64, column.Float64, f), kernel.Numbers(call)
+		return kit.Unary(column.Float64, column.Float64, f), kit.Numbers(call)
 	}, aliases...)
 }
 
 func binary(name, what string, f func(x, y float64) float64, aliases ...string) {
 	define(name, "x, y", "Gives "+what+".", func(call *function.Call) (function.Overload, error) {
-		return kernel.Binary(column.Float64, column.Float64, f), kernel.Numbers(call)
+		return kit.Binary(column.Float64, column.Float64, f), kit.Numbers(call)
 	}, aliases...)
 }
 
 func class(name, what string, is func(float64) bool) {
 	define(name, "x", "Tests whether x is "+what+".", func(call *function.Call) (function.Overload, error) {
-		test := kernel.Unary(column.Float64, column.UInt8, func(x float64) uint8 { return column.Flag(is(x)) })
-		return test, call.Require(kernel.IsWord, "an integer or a float", 0)
+		test := kit.Unary(column.Float64, column.UInt8, func(x float64) uint8 { return column.Flag(is(x)) })
+		return test, call.Require(kit.IsWord, "an integer or a float", 0)
 	})
 }
 
@@ -79,15 +79,15 @@ func init() {
 
 	for name, value := range map[string]float64{"pi": math.Pi, "e": math.E} {
 		define(name, "", "Gives the constant "+name+".", func(*function.Call) (function.Overload, error) {
-			return kernel.Constant(column.Of(column.Float64, value))
+			return kit.Constant(column.Of(column.Float64, value))
 		})
 	}
 	function.Register(function.Definition{
 		Name: "ifNotFinite", Category: "Mathematics", Syntax: "x, other", Summary: "Gives x, or other where x is infinite, NaN or NULL.",
 		SeesNulls: true,
 		Bind: func(call *function.Call) (function.Overload, error) {
-			x := kernel.Argument(call, 0)
-			return kernel.Compose(kernel.Apply(call, "if", kernel.Apply(call, "isFinite", x), x, kernel.Argument(call, 1)))
+			x := kit.Argument(call, 0)
+			return kit.Compose(kit.Apply(call, "if", kit.Apply(call, "isFinite", x), x, kit.Argument(call, 1)))
 		},
 	})
 	define("intExp2", "n", "Gives 2 to the power n, as a UInt64.", integerPower(2))
@@ -105,12 +105,12 @@ func integerPower(base uint64) binder {
 	}
 	powers = append(powers, math.MaxUint64)
 	return func(call *function.Call) (function.Overload, error) {
-		return kernel.Unary(column.Float64, column.UInt64, func(n float64) uint64 {
+		return kit.Unary(column.Float64, column.UInt64, func(n float64) uint64 {
 			if !(n > -1) {
 				return 0
 			}
 			return powers[int(min(n, float64(len(powers)-1)))]
-		}), call.Require(kernel.IsWord, "an integer or a float", 0)
+		}), call.Require(kit.IsWord, "an integer or a float", 0)
 	}
 }
 
@@ -153,7 +153,7 @@ func bindWidthBucket(call *function.Call) (function.Overload, error) {
 		}
 		return cast.Numbers(a, out, result), nil
 	}
-	return function.Overload{Result: result, Kernel: run}, call.Require(kernel.IsWord, "an integer or a float", 0, 1, 2)
+	return function.Overload{Result: result, Kernel: run}, call.Require(kit.IsWord, "an integer or a float", 0, 1, 2)
 }
 
 func bindCountDigits(call *function.Call) (function.Overload, error) {

@@ -9,7 +9,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 )
 
 // defineRandom adds a last argument that is ignored: it keeps two calls from counting as the same.
@@ -37,7 +37,7 @@ func distribution[T column.Fixed](t *column.Type, count int, draw func(p, q floa
 	return func(call *function.Call) (function.Overload, error) {
 		var parameters [2]float64
 		for i, argument := range call.Arguments[:count] {
-			if !kernel.IsWord(argument.Type) {
+			if !kit.IsWord(argument.Type) {
 				return function.Overload{}, call.IllegalType(i, "an integer or a float")
 			}
 			if argument.Constant == nil {
@@ -72,7 +72,7 @@ func init() {
 		Name: "randConstant", Category: "Random values", Syntax: "[tag]", Summary: "Gives one random UInt32 for every row.",
 		Stability: function.PerStatement, SeesNulls: true,
 		Bind: func(*function.Call) (function.Overload, error) {
-			return kernel.Constant(column.Of(column.UInt32, rand.Uint32()))
+			return kit.Constant(column.Of(column.UInt32, rand.Uint32()))
 		},
 	})
 }
@@ -102,6 +102,6 @@ func randomText(first, count int) binder {
 		return column.FromStrings(column.String, offsets, text), nil
 	}
 	return func(call *function.Call) (function.Overload, error) {
-		return function.Overload{Result: column.String, Kernel: run}, call.Require(kernel.IsWord, "an integer", 0)
+		return function.Overload{Result: column.String, Kernel: run}, call.Require(kit.IsWord, "an integer", 0)
 	}
 }

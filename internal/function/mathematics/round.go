@@ -9,7 +9,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 	"github.com/eskerdb/esker/internal/wide"
 )
 
@@ -190,7 +190,7 @@ func bindRoundDown(call *function.Call) (function.Overload, error) {
 
 func bindRoundToExp2(call *function.Call) (function.Overload, error) {
 	t := call.Type(0)
-	return function.Overload{Result: kernel.AsNumber(t), Kernel: func(a *column.Arena, args []*column.Vector, rows int) (*column.Vector, error) {
+	return function.Overload{Result: kit.AsNumber(t), Kernel: func(a *column.Arena, args []*column.Vector, rows int) (*column.Vector, error) {
 		if t.IsFloat() {
 			const fraction = 1<<52 - 1
 			out, dst := column.Make[uint64](a, column.Float64, rows)
@@ -208,7 +208,7 @@ func bindRoundToExp2(call *function.Call) (function.Overload, error) {
 			wide.Store(out, i, &top)
 		}
 		return out, nil
-	}}, call.Require(kernel.IsWord, "an integer or a float", 0)
+	}}, call.Require(kit.IsWord, "an integer or a float", 0)
 }
 
 // stepped binds the function that gives values[i] for a number that has reached i of the bounds.
@@ -224,6 +224,6 @@ func stepped(result *column.Type, bounds []float64, values []uint16) binder {
 		return table.Gather(a, picks), nil
 	}
 	return func(call *function.Call) (function.Overload, error) {
-		return function.Overload{Result: result, Coerce: []*column.Type{column.Float64}, Kernel: run, Monotonic: true}, kernel.Numbers(call)
+		return function.Overload{Result: result, Coerce: []*column.Type{column.Float64}, Kernel: run, Monotonic: true}, kit.Numbers(call)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 )
 
 const category = "Other"
@@ -45,7 +45,7 @@ func init() {
 		return b.Vector(), call.Require((*column.Type).IsEnum, "an Enum", 0)
 	})
 
-	pass := func(call *function.Call) (function.Overload, error) { return kernel.Identity(call.Type(0)), nil }
+	pass := func(call *function.Call) (function.Overload, error) { return kit.Identity(call.Type(0)), nil }
 	for _, definition := range []function.Definition{
 		{Name: "identity", Syntax: "x", Summary: "Gives x.", Bind: pass},
 		{Name: "materialize", Syntax: "x", Summary: "Gives x, as a column even if it is a constant.", Stability: function.Volatile, Bind: bindMaterialize},
@@ -86,7 +86,7 @@ func defaultOfName(call *function.Call) (*column.Vector, error) {
 }
 
 func bindMaterialize(call *function.Call) (function.Overload, error) {
-	overload := kernel.Identity(call.Type(0))
+	overload := kit.Identity(call.Type(0))
 	overload.KeepsForms = false
 	return overload, nil
 }
@@ -149,13 +149,13 @@ func bindThrowIf(call *function.Call) (_ function.Overload, err error) {
 			return nil, fault.New(fault.FunctionThrowIfValueIsNonZero, "%s", message)
 		}
 		return zeros(a, args, rows)
-	}}, call.Require(kernel.IsCondition, "an integer or a float", 0)
+	}}, call.Require(kit.IsCondition, "an integer or a float", 0)
 }
 
 func bindSleep(call *function.Call) (function.Overload, error) {
 	const longest = 3 // seconds; a kernel cannot be cancelled
 	argument, eachRow := call.Arguments[0], call.Name == "sleepEachRow"
-	if !kernel.IsWord(argument.Type) {
+	if !kit.IsWord(argument.Type) {
 		return function.Overload{}, call.IllegalType(0, "an integer or a float")
 	}
 	if argument.Constant == nil {

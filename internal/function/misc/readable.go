@@ -9,7 +9,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 	"github.com/eskerdb/esker/internal/textcodec"
 )
 
@@ -63,7 +63,7 @@ func scaling(base float64, units ...string) func(*function.Call) (function.Overl
 		}
 		return append(strconv.AppendFloat(dst, x, 'f', 2, 64), units[unit]...), nil
 	}
-	return func(call *function.Call) (function.Overload, error) { return writing(1, write), kernel.Numbers(call) }
+	return func(call *function.Call) (function.Overload, error) { return writing(1, write), kit.Numbers(call) }
 }
 
 type timeUnit struct {
@@ -146,7 +146,7 @@ func appendTimeDelta(dst []byte, x float64, units []timeUnit) []byte {
 func bindBar(call *function.Call) (function.Overload, error) {
 	const usual, widest = 80, 1000
 	width := float64(usual)
-	if err := kernel.Numbers(call); err != nil {
+	if err := kit.Numbers(call); err != nil {
 		return function.Overload{}, err
 	}
 	if call.Has(3) {

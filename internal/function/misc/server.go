@@ -7,7 +7,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 	"github.com/eskerdb/esker/internal/settings"
 )
 
@@ -20,7 +20,7 @@ func defineServer(name, syntax, summary string, bind func(*function.Call) (funct
 
 func fact(name, what string, value func(*function.Session) *column.Vector, aliases ...string) {
 	defineServer(name, "", "Gives "+what+".", func(call *function.Call) (function.Overload, error) {
-		return kernel.Constant(value(call.Session))
+		return kit.Constant(value(call.Session))
 	}, aliases...)
 }
 
@@ -67,10 +67,10 @@ func bindGetSetting(call *function.Call) (function.Overload, error) {
 		if !ok {
 			text = setting.Default
 		}
-		return kernel.Constant(settingValue(setting.Type, text))
+		return kit.Constant(settingValue(setting.Type, text))
 	}
 	if call.Has(1) {
-		return kernel.Compose(kernel.Argument(call, 1))
+		return kit.Compose(kit.Argument(call, 1))
 	}
 	return function.Overload{}, fault.New(fault.UnknownSetting, "Unknown setting '%s'", name)
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 )
 
 func init() {
@@ -25,22 +25,22 @@ func init() {
 }
 
 // eachField applies an operator to each field of the first argument, and to the second or its like field.
-func eachField(call *function.Call, operator string, paired bool) ([]kernel.Term, error) {
+func eachField(call *function.Call, operator string, paired bool) ([]kit.Term, error) {
 	if !isTuple(call.Type(0)) {
 		return nil, call.IllegalType(0, "a tuple")
 	}
-	terms := make([]kernel.Term, len(call.Type(0).Fields))
+	terms := make([]kit.Term, len(call.Type(0).Fields))
 	if paired && (!isTuple(call.Type(1)) || len(call.Type(1).Fields) != len(terms)) {
 		return nil, call.IllegalType(1, "a tuple of the same size as the first")
 	}
 	for i := range terms {
-		operands := []kernel.Term{kernel.Argument(call, 0).Field(i)}
+		operands := []kit.Term{kit.Argument(call, 0).Field(i)}
 		if paired {
-			operands = append(operands, kernel.Argument(call, 1).Field(i))
+			operands = append(operands, kit.Argument(call, 1).Field(i))
 		} else if call.Has(1) {
-			operands = append(operands, kernel.Argument(call, 1))
+			operands = append(operands, kit.Argument(call, 1))
 		}
-		terms[i] = kernel.Apply(call, operator, operands...)
+		terms[i] = kit.Apply(call, operator, operands...)
 	}
 	return terms, nil
 }
@@ -51,7 +51,7 @@ func bindEach(operator string, paired bool) func(*function.Call) (function.Overl
 		if err != nil {
 			return function.Overload{}, err
 		}
-		return kernel.Compose(kernel.Apply(call, "tuple", terms...))
+		return kit.Compose(kit.Apply(call, "tuple", terms...))
 	}
 }
 
@@ -62,7 +62,7 @@ func bindHamming(call *function.Call) (function.Overload, error) {
 	}
 	total := terms[0]
 	for _, term := range terms[1:] {
-		total = kernel.Apply(call, "plus", total, term)
+		total = kit.Apply(call, "plus", total, term)
 	}
-	return kernel.Compose(total)
+	return kit.Compose(total)
 }

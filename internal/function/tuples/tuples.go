@@ -10,7 +10,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
-	"github.com/eskerdb/esker/internal/function/kernel"
+	"github.com/eskerdb/esker/internal/function/kit"
 )
 
 func init() {
@@ -145,7 +145,7 @@ func bindNames(call *function.Call) (function.Overload, error) {
 		return function.Overload{}, call.IllegalType(0, "a tuple")
 	}
 	elems := column.OfStrings(names(call.Type(0))...)
-	return kernel.Constant(column.FromList(column.ArrayOf(column.String), []uint32{0, uint32(elems.Len())}, elems))
+	return kit.Constant(column.FromList(column.ArrayOf(column.String), []uint32{0, uint32(elems.Len())}, elems))
 }
 
 func bindPairs(call *function.Call) (function.Overload, error) {
@@ -153,11 +153,11 @@ func bindPairs(call *function.Call) (function.Overload, error) {
 	if !isTuple(tuple) || len(tuple.Fields) == 0 || slices.ContainsFunc(tuple.Fields, func(t *column.Type) bool { return !t.Equal(tuple.Fields[0]) }) {
 		return function.Overload{}, call.IllegalType(0, "a tuple whose fields have one type")
 	}
-	var pairs []kernel.Term
+	var pairs []kit.Term
 	for i, name := range names(tuple) {
-		pairs = append(pairs, kernel.Apply(call, "tuple", kernel.Literal(column.OfStrings(name)), kernel.Argument(call, 0).Field(i)))
+		pairs = append(pairs, kit.Apply(call, "tuple", kit.Literal(column.OfStrings(name)), kit.Argument(call, 0).Field(i)))
 	}
-	return kernel.Compose(kernel.Apply(call, "array", pairs...))
+	return kit.Compose(kit.Apply(call, "array", pairs...))
 }
 
 func bindFlatten(call *function.Call) (function.Overload, error) {

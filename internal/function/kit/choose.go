@@ -1,4 +1,4 @@
-package kernel
+package kit
 
 import (
 	"encoding/binary"

@@ -1,8 +1,4 @@
-// Package kernel holds what the families of functions share when they build their kernels.
-//
-// [Unary] and [Binary] make an overload from a Go function on single values, for work that
-// dwarfs a call. [Delegate] and [Compose] make one from other functions.
-package kernel
+package kit
 
 import (
 	"github.com/eskerdb/esker/internal/column"

@@ -1,4 +1,4 @@
-package kernel_test
+package kit_test
 
 import (
 	"math"

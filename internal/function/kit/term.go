@@ -1,4 +1,4 @@
-package kernel
+package kit
 
 import (
 	"github.com/eskerdb/esker/internal/column"

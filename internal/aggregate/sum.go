@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/eskerdb/esker/internal/cast"
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/wide"
 )
@@ -16,7 +17,9 @@ func init() {
 			if _, err := bindSum(c); err != nil {
 				return nil, err
 			}
-			if t := c.args[0]; t.Kind != column.KindBool && !t.IsEnum() {
+			if t := c.args[0]; t.Kind == column.KindDecimal {
+				return sumAs(t, cast.DecimalOfWidth(t.Width(), t.Scale)), nil
+			} else if t.Kind != column.KindBool && !t.IsEnum() {
 				return sumAs(t, t), nil
 			}
 			return sumAs(c.args[0], column.IntegerOf(c.args[0].Width(), c.args[0].Layout().IsSigned())), nil

@@ -112,6 +112,9 @@ func (f *filler) compare(level int, a, b *column.Vector) int {
 
 // fillUpTo produces the positions that come before a real row's keys, or all that are left.
 func (f *filler) fillUpTo(keys []*column.Vector) error {
+	if keys == nil && !f.isShortOfTheEnd() {
+		return nil
+	}
 	for f.current[0] != nil {
 		if f.pending {
 			if f.orderOf(keys, len(f.current)) >= 0 {
@@ -127,6 +130,16 @@ func (f *filler) fillUpTo(keys []*column.Vector) error {
 		}
 	}
 	return nil
+}
+
+// isShortOfTheEnd reports whether the position comes before the TOs. With no TO, nothing follows the last real row.
+func (f *filler) isShortOfTheEnd() bool {
+	for i, key := range f.node.Keys {
+		if key.To != nil && f.current[i] != nil && f.compare(i, f.current[i], key.To) != 0 {
+			return f.compare(i, f.current[i], key.To) < 0
+		}
+	}
+	return false
 }
 
 // orderOf compares the first levels of the position with a real row's keys. The end of the rows comes after every position.

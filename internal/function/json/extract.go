@@ -49,7 +49,7 @@ func init() {
 			return v.is(kindArray) && measuring(value.length)(w, out, v)
 		}, false))
 	family.Add("isValidJSON", "s", "Tests whether a string is one JSON value.", kit.Test(isValid))
-	family.Add("toJSONString", "x", "Returns a value as JSON.", func(call *function.Call) (function.Overload, error) {
+	kit.Family{Category: family.Category}.Add("toJSONString", "x", "Returns a value as JSON.", func(call *function.Call) (function.Overload, error) {
 		write := textcodec.NewPrinter(call.Type(0), textcodec.JSON, textcodec.FormatOptions(call.Session.Settings))
 		return kit.Text(func(dst []byte, args kit.Args, row int) []byte { return write(dst, args[0], row) }), nil
 	})

@@ -1,8 +1,6 @@
 package exec
 
 import (
-	"slices"
-
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/expr"
 	"github.com/eskerdb/esker/internal/fault"
@@ -39,7 +37,8 @@ func (x *executor) runFill(n *plan.Fill, out Consumer) error {
 		f.next = append(f.next, expr.NewEvaluator(key.Next))
 	}
 	f.interpolate, f.previous = expr.NewEvaluator(interpolations...), f.defaults()
-	f.restart()
+	f.current = make([]*column.Vector, len(n.Keys))
+	f.startAt(make([]*column.Vector, len(n.Keys))) // for an input with no rows
 	err := x.run(n.Input, func(t *Thread, batch column.Batch) error {
 		err := t.AwaitTurn()
 		for row := 0; row < batch.Rows && err == nil; row++ {
@@ -56,98 +55,86 @@ func (x *executor) runFill(n *plan.Fill, out Consumer) error {
 	}
 	return x.serially(func(t *Thread) error {
 		f.thread = t
-		if err := f.fillUpTo(nil); err != nil {
+		if err := f.finishRun(); err != nil {
 			return err
 		}
 		return f.flush()
 	})
 }
 
-func (f *filler) restart() {
-	f.current = make([]*column.Vector, len(f.node.Keys))
-	f.startFrom(0)
-	f.pending = f.current[0] != nil
-}
-
-func (f *filler) startFrom(level int) {
+// startFrom takes the keys from a level on back to their FROM, and a key without one to a fallback.
+func (f *filler) startFrom(level int, fallback []*column.Vector) {
 	for i := level; i < len(f.current); i++ {
-		f.current[i] = f.node.Keys[i].From
+		if f.current[i] = f.node.Keys[i].From; f.current[i] == nil && fallback != nil {
+			f.current[i] = fallback[i]
+		}
 	}
 }
 
 func (f *filler) add(row column.Batch) error {
-	if f.real.Rows > 0 && !sameRow(row.Pick(f.node.Prefix), 0, f.real.Pick(f.node.Prefix), 0) {
-		if err := f.fillUpTo(nil); err != nil {
-			return err
-		}
-		f.restart()
-	}
-	f.real = row
 	keys := make([]*column.Vector, len(f.node.Keys))
 	for i, key := range f.node.Keys {
-		keys[i] = row.Columns[key.Column]
+		if keys[i] = row.Columns[key.Column]; keys[i].IsNull(0) {
+			keys[i] = nil
+		}
 	}
-	if f.current[0] == nil && !keys[0].IsNull(0) { // with no FROM, filling starts at the first row
-		f.current[0], f.pending = keys[0], len(keys) > 1 && f.current[1] != nil
+	startsRun := f.real.Rows == 0 || !sameRow(row.Pick(f.node.Prefix), 0, f.real.Pick(f.node.Prefix), 0)
+	if startsRun && f.real.Rows > 0 {
+		if err := f.finishRun(); err != nil {
+			return err
+		}
+	}
+	if f.real = row; startsRun || f.current[0] == nil {
+		f.startAt(keys)
+	}
+	for i, key := range f.node.Keys {
+		if keys[i] == nil && !key.NullsFirst { // every value up to TO comes before a NULL
+			keys[i] = key.To
+		}
 	}
 	if err := f.fillUpTo(keys); err != nil {
 		return err
 	}
-	// The position follows a real row only where that lies on the grid, or where a key had none.
-	for i := 0; i < len(keys) && f.current[0] != nil; i++ {
-		if f.current[i] == nil {
-			f.current[i] = keys[i]
-		}
-		if f.compare(i, f.current[i], keys[i]) != 0 {
-			break
-		}
-		f.pending = f.pending && i < len(keys)-1
-	}
+	f.pending = f.pending && f.orderOf(keys) != 0
 	return f.produce(row)
 }
 
+// startAt takes the position of a run's first row, as far as the first key whose FROM is elsewhere.
+func (f *filler) startAt(keys []*column.Vector) {
+	f.pending = false
+	for i, key := range f.node.Keys {
+		if key.From != nil && (keys[i] == nil || f.compare(i, key.From, keys[i]) != 0) {
+			f.startFrom(i, nil)
+			f.pending = true
+			return
+		}
+		f.current[i] = keys[i]
+	}
+}
+
+// finishRun produces the positions between the last real row and the TOs.
+func (f *filler) finishRun() error {
+	ends := make([]*column.Vector, len(f.node.Keys))
+	for i, key := range f.node.Keys {
+		ends[i] = key.To
+	}
+	if f.orderOf(ends) >= 0 {
+		return nil
+	}
+	return f.fillUpTo(ends)
+}
+
+// compare orders two values of a key. One that is missing is level with any.
 func (f *filler) compare(level int, a, b *column.Vector) int {
+	if a == nil || b == nil {
+		return 0
+	}
 	return f.node.Keys[level].Compare(a, 0, b, 0)
 }
 
-// fillUpTo produces the positions that come before a real row's keys, or all that are left.
-func (f *filler) fillUpTo(keys []*column.Vector) error {
-	if keys == nil && !f.isShortOfTheEnd() {
-		return nil
-	}
-	for f.current[0] != nil {
-		if f.pending {
-			if f.orderOf(keys, len(f.current)) >= 0 {
-				return nil
-			}
-			if err := f.produceFilled(); err != nil {
-				return err
-			}
-		}
-		var err error
-		if f.pending, err = f.advance(keys); err != nil || !f.pending {
-			return err
-		}
-	}
-	return nil
-}
-
-// isShortOfTheEnd reports whether the position comes before the TOs. With no TO, nothing follows the last real row.
-func (f *filler) isShortOfTheEnd() bool {
-	for i, key := range f.node.Keys {
-		if key.To != nil && f.current[i] != nil && f.compare(i, f.current[i], key.To) != 0 {
-			return f.compare(i, f.current[i], key.To) < 0
-		}
-	}
-	return false
-}
-
-// orderOf compares the first levels of the position with a real row's keys. The end of the rows comes after every position.
-func (f *filler) orderOf(keys []*column.Vector, levels int) int {
-	if keys == nil {
-		return -1
-	}
-	for i := 0; i < levels && f.current[i] != nil; i++ {
+// orderOf compares the position with other keys.
+func (f *filler) orderOf(keys []*column.Vector) int {
+	for i := range keys {
 		if order := f.compare(i, f.current[i], keys[i]); order != 0 {
 			return order
 		}
@@ -155,29 +142,51 @@ func (f *filler) orderOf(keys []*column.Vector, levels int) int {
 	return 0
 }
 
-// advance steps the last key that has room, and reports whether there was one.
-func (f *filler) advance(keys []*column.Vector) (bool, error) {
-	for level, key := range slices.Backward(f.node.Keys) {
-		towards := keys != nil && f.orderOf(keys, level) == 0 && !keys[level].IsNull(0)
-		if f.current[level] == nil || key.To == nil && !towards {
-			continue
+// fillUpTo produces the positions that come before those keys.
+func (f *filler) fillUpTo(keys []*column.Vector) error {
+	for {
+		if f.pending && f.orderOf(keys) < 0 {
+			if err := f.produceFilled(); err != nil {
+				return err
+			}
+			f.pending = false
 		}
-		if towards && f.compare(level, f.current[level], keys[level]) >= 0 {
-			return false, nil
+		if moved, err := f.advance(keys); err != nil || !moved {
+			return err
+		}
+		f.pending = true
+	}
+}
+
+// advance moves towards those keys, if there is room. The keys after the first that falls short run up to their TO first.
+func (f *filler) advance(keys []*column.Vector) (moved bool, err error) {
+	short := 0
+	for short < len(keys) && f.compare(short, f.current[short], keys[short]) == 0 {
+		short++
+	}
+	if short == len(keys) || f.compare(short, f.current[short], keys[short]) > 0 {
+		return false, nil
+	}
+	for level := len(keys) - 1; level >= short; level-- {
+		to := f.node.Keys[level].To
+		if f.current[level] == nil || to == nil && level > short {
+			continue
 		}
 		values, err := f.next[level].Run(nil, column.Batch{Columns: f.current[level : level+1], Rows: 1})
 		if err != nil {
 			return false, err
 		}
 		next := values[0]
-		if f.compare(level, next, f.current[level]) > 0 && (key.To == nil || f.compare(level, next, key.To) < 0) {
-			if key.To == nil && f.compare(level, next, keys[level]) > 0 {
-				return false, nil
-			}
-			f.current[level] = next
-			f.startFrom(level + 1)
-			return true, nil
+		wraps, ends := f.compare(level, next, f.current[level]) <= 0, to != nil && f.compare(level, next, to) >= 0
+		if wraps || ends || level == short && f.compare(level, next, keys[level]) > 0 {
+			continue
 		}
+		if f.current[level] = next; level == short && f.compare(level, next, keys[level]) == 0 {
+			f.startFrom(level+1, keys)
+		} else {
+			f.startFrom(level+1, nil)
+		}
+		return true, nil
 	}
 	return false, nil
 }

@@ -17,7 +17,7 @@ func init() {
 			}
 			return countedSum(sumAs(t, sumType(t)), result), nil
 		}})
-	register(Definition{Name: "sumCount", Syntax: "x", Summary: "Gives a tuple of the sum and the count.",
+	register(Definition{Name: "sumCount", Syntax: "x", nulls: defaultIfNone, Summary: "Gives a tuple of the sum and the count.",
 		bind: func(c *call) (*Function, error) {
 			f, err := bindSum(c)
 			if err != nil {

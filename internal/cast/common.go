@@ -108,6 +108,9 @@ func commonTuple(types []*column.Type) *column.Type {
 }
 
 func commonTime(types []*column.Type) *column.Type {
+	if !slices.ContainsFunc(types, func(t *column.Type) bool { return t.Kind != types[0].Kind || t.Scale != types[0].Scale }) {
+		return types[0] // they differ in their zones alone
+	}
 	var seconds, ticks *column.Type
 	hasDate32 := false
 	for _, t := range types {

@@ -54,7 +54,7 @@ func (p policy) fromString(from, to *column.Type) (step, error) {
 	}
 	options := textcodec.NewOptions(p.settings)
 	options.BestEffort = to.IsDateTime() && timeMode.Get(p.settings) != "basic"
-	options.Exact = p.accurate && to.IsInteger()
+	options.Exact = (p.accurate || p.orNull) && to.IsInteger()
 	parse, built := textcodec.NewParser(to, textcodec.Plain, options), to.WithNullable(p.orNull)
 	if to.IsDate() {
 		parse = ignoringClock(parse)

@@ -29,11 +29,11 @@ func init() {
 	defineBits("byteSwap", "x", "Reverses the order of an integer's bytes.", rewriting(slices.Reverse[[]byte]))
 	defineBits("bitCount", "x", "Counts the bits that are set in a number or a string.", bindBitCount)
 	defineBits("bitHammingDistance", "a, b", "Counts the bits in which two integers differ.", func(call *function.Call) (function.Overload, error) {
-		differing := kit.Apply(call, "bitXor", kit.Argument(call, 0), kit.Argument(call, 1))
-		if both(call, kit.IsWord) { // the sign reaches over all 64 bits
-			differing = kit.Apply(call, "toUInt64", differing)
+		x, y := kit.Argument(call, 0), kit.Argument(call, 1)
+		if both(call, kit.IsWord) && both(call, (*column.Type).IsInteger) { // a sign reaches over all 64 bits
+			x, y = kit.Apply(call, "toUInt64", x), kit.Apply(call, "toUInt64", y)
 		}
-		return kit.Compose(kit.Apply(call, "bitCount", differing))
+		return kit.Compose(kit.Apply(call, "bitCount", kit.Apply(call, "bitXor", x, y)))
 	})
 	defineBits("bitShiftLeft", "x, n", "Shifts x left by n bits.", shifting(true, false))
 	defineBits("bitShiftRight", "x, n", "Shifts x right by n bits.", shifting(false, false))

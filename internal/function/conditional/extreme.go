@@ -28,6 +28,9 @@ func bindExtreme(call *function.Call, comparison string) (function.Overload, err
 	if err != nil && len(call.Arguments) == 2 && isInexactPair(call.Type(0), call.Type(1)) {
 		common, err = column.Float64.WithNullable(call.Type(0).Nullable || call.Type(1).Nullable), nil
 	}
+	if decimal := decimalBesideInteger(call.Types()); decimal != nil {
+		common, err = decimal, nil
+	}
 	result := common
 	if err != nil {
 		if len(call.Arguments) != 2 || !kit.IsWord(call.Type(0)) || !kit.IsWord(call.Type(1)) {
@@ -73,6 +76,16 @@ func bindExtreme(call *function.Call, comparison string) (function.Overload, err
 			return best, nil
 		},
 	}, err
+}
+
+// decimalBesideInteger returns the Decimal of such a pair, whose type the result keeps as a sum's does.
+func decimalBesideInteger(types []*column.Type) *column.Type {
+	for i, t := range types {
+		if len(types) == 2 && t.Kind == column.KindDecimal && types[1-i].IsInteger() && !t.Nullable && !types[1-i].Nullable {
+			return t
+		}
+	}
+	return nil
 }
 
 func isInexactPair(x, y *column.Type) bool {

@@ -55,6 +55,11 @@ tasks:
       - npm install --silent --no-package-lock
       - node serve.js {{.CLI_ARGS}}
 
+  differential:
+    desc: Compare Esker with ClickHouse on random statements (-- --clickhouse URL [--seed N] [--statements N])
+    cmds:
+      - go run ./test/differential {{.CLI_ARGS}}
+
   ci:
     desc: Run everything that CI runs
     cmds:

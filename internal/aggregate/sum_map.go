@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
@@ -63,12 +64,16 @@ func bindMapped(inner string) func(c *call) (*Function, error) {
 	}
 }
 
+// sumInOwnType keeps a Decimal's precision, which sumWithOverflow rounds up.
+var sumInOwnType = Definition{Name: "sumWithOverflow", Syntax: "x", bind: func(c *call) (*Function, error) { return sumAs(c.args[0], c.args[0]), nil }}
+
 // bindEachArray returns the type of the results for each array of values, and a store of them all.
 func bindEachArray(name string, arrays []*column.Type) (results []*column.Type, newStore func() store, err error) {
 	functions, fields := make([]*Function, len(arrays)), make([]*column.Type, len(arrays))
 	for i, array := range arrays {
-		if name == "sum" && array.Elem.Kind == column.KindDecimal {
-			functions[i], err = bind("sumWithOverflow", nil, []*column.Type{array.Elem})
+		if strings.HasPrefix(name, "sum") && array.Elem.Kind == column.KindDecimal {
+			elem := []*column.Type{array.Elem.Plain()}
+			functions[i], err = sumInOwnType.resolve(&call{name: name, args: elem, declared: elem})
 		} else {
 			functions[i], err = bind(name, nil, []*column.Type{array.Elem})
 		}

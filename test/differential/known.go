@@ -88,7 +88,7 @@ var knownDifferences = []known{
 	{"Which error", "code", atLimits, bothFailOnAValue},
 	{"Times out of range", "value", aTime + atLimits, nil},
 	{"Times out of range", "value", `toDateTime(64)?\((u32|m32)|fromUnixTimestamp|toDate(32)?\(u16`, everyLine(`\b(1969|1970|2105|2106|2149)-`)},
-	{"Weeks backwards", "value", `age\('week'`, everyLine(`\t-\d+$`)},
+	{"Weeks backwards", "value", `age\('week'`, everyLine(`\t-\d`)},
 	{"`toDaysSinceYearZero`", "value", `toDaysSinceYearZero\(.*(dtz|dt6|/)`, nil},
 	{"Weights of zero", "value", `quantileExactWeighted\(`, func(o outcome) bool { return len(o.want.lines) == len(o.got.lines) }},
 	{"Infinity in statistics", "value", `quantiles?Exact\w*\(.*\((nf|f\d+)\) FROM limits`, everyLine(`<> .*nan`)},

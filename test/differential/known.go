@@ -79,7 +79,7 @@ var knownDifferences = []known{
 	{"More argument types", "accepted code", ``, clickHouseFails(43, 44, 48, 386)},
 	{"More argument types", "accepted code", `substringUTF8\(.*, 0`, clickHouseFails(135)},
 	{"More argument types", "accepted", `CAST\(fs AS Nullable`, clickHouseFails(6)},
-	{"Division by zero beside NULL", "accepted", `(intDiv|[mM]odulo|gcd|lcm| / )`, func(o outcome) bool {
+	{"Division by zero beside NULL", "accepted", `(intDiv|divideDecimal|[mM]odulo|gcd|lcm| / )`, func(o outcome) bool {
 		return o.want.code == 153 && strings.Contains(o.got.lines[1], "Nullable")
 	}},
 	{"Decimal comparison", "accepted", ``, clickHouseSays(`Can't compare decimal`)},
@@ -97,6 +97,7 @@ var knownDifferences = []known{
 	{"Unused branches", "accepted", `(multiIf|if)\([01], `, clickHouseFails(153)},
 	{"Numbers out of range", "value", `(round|roundBankers|ceil)\(255, -\d\)`, nil},
 	{"Numbers out of range", "value", `(round|roundBankers|floor|ceil)\(.*, -\d\)` + atLimits, nil},
+	{"Last digits", "value", `formatReadableTimeDelta\(`, everyLine(`\de\d+ years <>`)},
 	{"Numbers out of range", "value", `arrayProduct\(ai`, nil},
 	{"Numbers out of range", "value", `avgWeighted\((i\d+|ni)`, nil},
 	{"Infinity in statistics", "value", `(var|stddev|covar|corr|sumKahan)\w*\(n?f\d*.* FROM limits`, everyLine(`nan|inf`)},

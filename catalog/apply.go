@@ -24,7 +24,7 @@ func (s *Snapshot) apply(tx *Transaction) (*Snapshot, []Change, error) {
 		return nil, nil, err
 	}
 	e := &editor{Snapshot: s.fork(), before: s, tx: tx, forked: map[TableID]*Table{}}
-	for _, step := range []func() error{e.applySchema, e.applyObjects, e.applyWrites, e.applyMerges, e.applyMoves} {
+	for _, step := range []func() error{e.applySchema, e.applyObjects, e.applyWrites, e.applyMerges, e.applyMoves, e.applyLedgers} {
 		if err := step(); err != nil {
 			return nil, nil, err
 		}

@@ -61,8 +61,8 @@ type Catalog struct {
 	stop       context.CancelFunc
 	background sync.WaitGroup
 
-	ledger ledger
-	pins   pins
+	referred referred
+	pins     pins
 
 	head          atomic.Pointer[Snapshot]
 	checkpointing atomic.Bool

@@ -19,19 +19,20 @@ import (
 
 // checkpoint is a snapshot as it is stored. The indexes of names and views are rebuilt from it.
 type checkpoint struct {
-	Commit       uint64        `cbor:"1,keyasint"`
-	Time         int64         `cbor:"2,keyasint"`
-	Store        uniqueID      `cbor:"3,keyasint"`
-	Entry        uniqueID      `cbor:"4,keyasint"`
-	Cutoff       uint64        `cbor:"5,keyasint,omitempty"`
-	LastPart     PartID        `cbor:"6,keyasint,omitempty"`
-	NamesChanged uint64        `cbor:"7,keyasint,omitempty"`
-	Databases    []*Database   `cbor:"8,keyasint,omitempty"`
-	Tables       []storedTable `cbor:"9,keyasint,omitempty"`
-	Objects      []*Object     `cbor:"10,keyasint,omitempty"`
-	Tokens       []usedToken   `cbor:"11,keyasint,omitempty"`
-	Claims       []claim       `cbor:"12,keyasint,omitempty"`
-	Origin       uint64        `cbor:"31,keyasint,omitempty"`
+	Commit       uint64         `cbor:"1,keyasint"`
+	Time         int64          `cbor:"2,keyasint"`
+	Store        uniqueID       `cbor:"3,keyasint"`
+	Entry        uniqueID       `cbor:"4,keyasint"`
+	Cutoff       uint64         `cbor:"5,keyasint,omitempty"`
+	LastPart     PartID         `cbor:"6,keyasint,omitempty"`
+	NamesChanged uint64         `cbor:"7,keyasint,omitempty"`
+	Databases    []*Database    `cbor:"8,keyasint,omitempty"`
+	Tables       []storedTable  `cbor:"9,keyasint,omitempty"`
+	Objects      []*Object      `cbor:"10,keyasint,omitempty"`
+	Tokens       []usedToken    `cbor:"11,keyasint,omitempty"`
+	Claims       []claim        `cbor:"12,keyasint,omitempty"`
+	Origin       uint64         `cbor:"31,keyasint,omitempty"`
+	Ledgers      []storedLedger `cbor:"20,keyasint,omitempty"`
 }
 
 type storedTable struct {
@@ -65,6 +66,7 @@ func (s *Snapshot) stored() *checkpoint {
 		Commit: s.Commit, Time: s.Time.UnixNano(), Store: s.store, Entry: s.entry,
 		Origin: s.origin, Cutoff: s.Cutoff, LastPart: s.lastPart, NamesChanged: s.namesChanged,
 		Databases: s.databases.Values(), Objects: s.objects.Values(), Tokens: s.tokens.Values(), Claims: s.claims,
+		Ledgers: s.storedLedgers(),
 	}
 	for _, t := range append(s.tables.Values(), s.dropped.Values()...) {
 		cp.Tables = append(cp.Tables, storedTable{
@@ -92,6 +94,7 @@ func (cp *checkpoint) restore() (*Snapshot, error) {
 	for _, used := range cp.Tokens {
 		s.tokens.Load(used.Token.key(), used)
 	}
+	s.restoreLedgers(cp.Ledgers)
 	for _, stored := range cp.Tables {
 		if err := s.restoreTable(stored); err != nil {
 			return nil, err

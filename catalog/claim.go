@@ -101,6 +101,9 @@ func (c *Catalog) Run(ctx context.Context, on *Snapshot, plan func(context.Conte
 	attempt := Attempt{Snapshot: on, First: on.Commit}
 	for tries := 1; ; tries++ {
 		tx, err := plan(ctx, attempt)
+		if err == nil {
+			err = addRider(ctx, attempt.Snapshot, tx)
+		}
 		if err != nil {
 			return Result{}, err
 		}

@@ -12,6 +12,7 @@ import (
 const (
 	PartPrefix   = "parts/"
 	BitmapPrefix = "bitmaps/"
+	LedgerPrefix = "ledgers/"
 )
 
 const (
@@ -33,11 +34,14 @@ func newObjectKey(prefix string, first uint64) string {
 }
 
 // FirstSnapshotOf returns the first snapshot of the transaction that wrote an object, or
-// false if the key is not that of a part or a bitmap.
+// false if the key is not that of a part, a bitmap or a ledger's run.
 func FirstSnapshotOf(key string) (uint64, bool) {
 	name, ok := strings.CutPrefix(key, PartPrefix)
 	if !ok {
 		name, ok = strings.CutPrefix(key, BitmapPrefix)
+	}
+	if !ok {
+		name, ok = strings.CutPrefix(key, LedgerPrefix)
 	}
 	random, number, _ := strings.Cut(name, "-")
 	if decoded, err := hex.DecodeString(random); !ok || err != nil || len(decoded) != randomBytes {
@@ -52,4 +56,6 @@ func numberedKey(prefix string, commit uint64) string {
 }
 
 // Prefixes returns the prefixes of all the keys that a catalog and its transactions write.
-func Prefixes() []string { return []string{PartPrefix, BitmapPrefix, logPrefix, checkpointPrefix} }
+func Prefixes() []string {
+	return []string{PartPrefix, BitmapPrefix, LedgerPrefix, logPrefix, checkpointPrefix}
+}

@@ -16,6 +16,7 @@ const (
 	RuleNames         Rule = "names"
 	RuleDefinition    Rule = "definition"
 	RuleObject        Rule = "object"
+	RuleLedger        Rule = "ledger"
 	RuleSchema        Rule = "schema"
 	RuleNewColumns    Rule = "new-columns"
 	RuleFoldedDeletes Rule = "folded-deletes"
@@ -47,6 +48,7 @@ var rules = []struct {
 	{RuleInputGone, DropJob, validation.inputGone},
 	{RuleDefinition, PlanAgain, validation.definitionChanged},
 	{RuleObject, PlanAgain, validation.objectChanged},
+	{RuleLedger, PlanAgain, validation.ledgerChanged},
 	{RuleSchema, PlanAgain, validation.schemaChanged},
 	{RuleNewColumns, PlanAgain, anyWrite(validation.newColumnsClash)},
 	{RuleFoldedDeletes, PlanAgain, func(v validation) bool { return v.mergeMissedDeletes(true) }},

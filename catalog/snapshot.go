@@ -33,6 +33,7 @@ type Snapshot struct {
 	views   tree[string, TableID]
 	objects tree[string, *Object]
 	tokens  tree[string, usedToken]
+	ledgers tree[string, *Ledger]
 	// claims are in the order they were made.
 	claims []claim
 }
@@ -139,6 +140,7 @@ func (s *Snapshot) fork() *Snapshot {
 	fork.databases, fork.tables, fork.dropped = s.databases.fork(), s.tables.fork(), s.dropped.fork()
 	fork.names, fork.views = s.names.fork(), s.views.fork()
 	fork.objects, fork.tokens = s.objects.fork(), s.tokens.fork()
+	fork.ledgers = s.ledgers.fork()
 	fork.claims = slices.Clone(s.claims)
 	return &fork
 }

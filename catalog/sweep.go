@@ -8,7 +8,7 @@ import (
 	"sync"
 )
 
-// Reference is a table's need for an object. Of a bitmap's location it has only the key.
+// Reference is a table's need for an object, or with no table a ledger's. Only a part's has more of a location than the key.
 type Reference struct {
 	Table TableID
 	Location
@@ -20,8 +20,8 @@ type Garbage struct {
 	needed map[string]Reference
 }
 
-// ledger keeps what the entries after one commit and through another refer to, so that each is read once.
-type ledger struct {
+// referred keeps what the entries after one commit and through another refer to, so that each is read once.
+type referred struct {
 	mu             sync.Mutex
 	after, through uint64
 	// added and undropped hold the last commit that did so.
@@ -36,7 +36,7 @@ func (c *Catalog) Garbage(ctx context.Context) (*Garbage, error) {
 
 // GarbageAt says what [Catalog.Garbage] would after a cut-off. Until that is committed, nothing may be deleted on its word.
 func (c *Catalog) GarbageAt(ctx context.Context, cutoff uint64) (*Garbage, error) {
-	l := &c.ledger
+	l := &c.referred
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	oldest, err := c.snapshotAt(ctx, cutoff)
@@ -68,6 +68,9 @@ func (c *Catalog) GarbageAt(ctx context.Context, cutoff uint64) (*Garbage, error
 			}
 		}
 	}
+	for _, key := range oldest.LedgerObjects() {
+		g.needed[key] = Reference{Location: Location{Key: key}}
+	}
 	for r := range l.added {
 		g.needed[r.Key] = r
 	}
@@ -75,7 +78,7 @@ func (c *Catalog) GarbageAt(ctx context.Context, cutoff uint64) (*Garbage, error
 }
 
 // Contains reports whether an object, in either tier, may be deleted. It is false for any key
-// that is not a part's or a bitmap's, and for one whose transaction could still commit.
+// that is not a part's, a bitmap's or a ledger's, and for one whose transaction could still commit.
 func (g *Garbage) Contains(key string) bool {
 	first, ours := FirstSnapshotOf(key)
 	return ours && first < g.cutoff && !g.Needs(key)
@@ -90,7 +93,7 @@ func (g *Garbage) Needs(key string) bool {
 // Needed yields one reference to each object that a retained snapshot refers to.
 func (g *Garbage) Needed() iter.Seq[Reference] { return maps.Values(g.needed) }
 
-func (l *ledger) startAfter(commit uint64) {
+func (l *referred) startAfter(commit uint64) {
 	if l.added == nil || commit < l.after || commit > l.through {
 		l.through, l.added, l.undropped = commit, map[Reference]uint64{}, map[TableID]uint64{}
 	}
@@ -99,7 +102,7 @@ func (l *ledger) startAfter(commit uint64) {
 	maps.DeleteFunc(l.undropped, func(_ TableID, at uint64) bool { return at <= commit })
 }
 
-func (l *ledger) add(tx *Transaction, commit uint64) {
+func (l *referred) add(tx *Transaction, commit uint64) {
 	addParts := func(table TableID, parts []Part) {
 		for i := range parts {
 			for r := range parts[i].references(table) {
@@ -122,6 +125,11 @@ func (l *ledger) add(tx *Transaction, commit uint64) {
 	}
 	for _, merge := range tx.Merges {
 		addParts(merge.Table, merge.Outputs)
+	}
+	for _, change := range tx.Ledgers {
+		if change.Fold != nil {
+			l.added[Reference{Location: Location{Key: change.Fold.Run.Key}}] = commit
+		}
 	}
 	for _, move := range tx.Moves {
 		l.added[Reference{move.Table, move.To}] = commit

@@ -29,6 +29,8 @@ type Transaction struct {
 	Bounds []PartBounds `cbor:"31,keyasint,omitempty"`
 	// Tokens make the transaction a [Duplicate] if any of them was used before.
 	Tokens []Token `cbor:"12,keyasint,omitempty"`
+	// Ledgers has at most one change for each ledger.
+	Ledgers []LedgerChange `cbor:"20,keyasint,omitempty"`
 	// Cutoff lets a sweep delete what only older snapshots need. The tokens used and the tables
 	// dropped up to that commit are forgotten.
 	Cutoff uint64 `cbor:"13,keyasint,omitempty"`

@@ -38,7 +38,7 @@ func (c *Coordinator) followNotices() {
 }
 
 func (s *statement) killJob(p *sql.KillJob) error {
-	if !s.config.Cluster.Jobs.Kill(p.ID) {
+	if !s.exports.Kill(p.ID) && !s.config.Cluster.Jobs.Kill(p.ID) {
 		return fault.New(fault.BadArguments, "This coordinator has no job %q that is queued or running", p.ID)
 	}
 	return nil

@@ -12,6 +12,8 @@ import (
 
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/coordinator/internal/activity"
+	"github.com/eskerdb/esker/coordinator/internal/export"
+	"github.com/eskerdb/esker/coordinator/internal/ingest"
 	"github.com/eskerdb/esker/coordinator/internal/scatter"
 	"github.com/eskerdb/esker/coordinator/internal/scope"
 	"github.com/eskerdb/esker/coordinator/internal/system"
@@ -34,6 +36,8 @@ type Config struct {
 	Password string
 	// MaxConcurrentQueries is how many statements run at once; by default 4 for each core.
 	MaxConcurrentQueries int
+	// MaxExports is how many background exports run at once in the cluster; by default 2.
+	MaxExports int
 }
 
 // Coordinator runs statements, any number at once.
@@ -46,6 +50,8 @@ type Coordinator struct {
 	commits      system.Commits
 	writer       *write.Writer
 	tiers        *tier.Scheduler
+	ingest       *ingest.Service
+	exports      *export.Queue
 }
 
 // New starts a coordinator.
@@ -58,11 +64,15 @@ func New(config Config) *Coordinator {
 	c.tiers = tier.Start(config.Catalog, c.writer, config.Cluster.Owns)
 	c.followNotices()
 	c.followTierSwitches()
+	c.exports = export.New(config.Cluster, workers, cmp.Or(config.MaxExports, 2))
+	c.startIngest()
 	return c
 }
 
 // Close stops the background work, and waits for it to end.
 func (c *Coordinator) Close() {
 	c.tiers.Close()
+	c.ingest.Close()
+	c.exports.Close()
 	c.writer.Close()
 }

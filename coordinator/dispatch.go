@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/eskerdb/esker/coordinator/internal/ddl"
+	"github.com/eskerdb/esker/coordinator/internal/ingest"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/sql"
 )
@@ -55,6 +56,12 @@ func (s *statement) run(parsed sql.Statement) error {
 		return s.define(ddl.Rename(p))
 	case *sql.Alter:
 		return s.alterWithTTL(p)
+	case *sql.CreatePipe:
+		return s.defineIngest(s.ingest.CreatePipe(p))
+	case *sql.CreateTrigger:
+		return s.defineIngest(s.ingest.CreateTrigger(p))
+	case *sql.AlterPipe:
+		return s.defineIngest(ingest.AlterPipe(p))
 
 	case *sql.Insert:
 		return s.insert(p)

@@ -133,5 +133,7 @@ func (s *statement) pinAndRun(ctx context.Context, parsed sql.Statement) (err er
 }
 
 func (s *statement) systemTable(in *scope.Scope, name string) (*bind.Table, error) {
-	return system.Table(&system.Sources{Scope: in, Activity: s.activity, Cluster: s.config.Cluster, Merges: s.writer.Merges, Commits: &s.commits}, name)
+	return system.Table(&system.Sources{
+		Scope: in, Activity: s.activity, Cluster: s.config.Cluster, Merges: s.writer.Merges, Commits: &s.commits, Ingest: s.ingest, Exports: s.exports,
+	}, name)
 }

@@ -19,6 +19,8 @@ import (
 var lendStructure = settings.Choice("use_structure_from_insertion_table_in_table_functions",
 	"Unless 0, INSERT … SELECT * from a table function without a structure reads it as the table's columns, by name.", "2", "1", "0")
 
+var inBackground = settings.Bool("background", false, "Have INSERT INTO FUNCTION return a job's id at once, and export in the background.")
+
 // selectInto plans the SELECT of an INSERT into those columns of a table.
 func (s *statement) selectInto(stored *catalog.Table, names []string, p *sql.Insert) (*plan.Query, error) {
 	s.Insertion = scope.Insertion{Format: p.DataFormat}
@@ -74,8 +76,24 @@ func (s *statement) export(p *sql.Insert) error {
 		root, all.Exprs = all, append(all.Exprs, name)
 	}
 	export.Rows.Root = root
-	_, err = s.Workers.Run(s.Context, &job.Job{Snapshot: s.Snapshot.Commit, Session: s.Session, Export: export}, job.Streams{Body: s.data, Progress: s.Progress})
+	j := &job.Job{Snapshot: s.Snapshot.Commit, Session: s.Session, Export: export}
+	if inBackground.Get(s.Session.Settings) {
+		return s.exportLater(p, j)
+	}
+	_, err = s.Workers.Run(s.Context, j, job.Streams{Body: s.data, Progress: s.Progress})
 	return err
+}
+
+// exportLater queues an export, and answers with its job's id.
+func (s *statement) exportLater(p *sql.Insert, j *job.Job) error {
+	if p.DataFormat != "" {
+		return fault.New(fault.BadArguments, "A background export takes a SELECT, not data that is sent with the statement")
+	}
+	id, err := s.exports.Submit(j)
+	if err != nil {
+		return err
+	}
+	return s.answer([]string{"job_id"}, column.OfStrings(id))
 }
 
 // exportedRows plans the rows of an export in the source's structure, which it sets if there is none.

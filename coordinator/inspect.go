@@ -43,6 +43,9 @@ func (s *statement) exists(p *sql.Exists) error {
 	switch p.Kind {
 	case sql.DatabaseObject:
 		found = s.RequireDatabase(p.Name.Name) == nil
+	case sql.PipeObject, sql.TriggerObject:
+		_, err := ddl.FindPipe(s.Scope, p.Kind, p.Name)
+		found = err == nil
 	case sql.ViewObject:
 		found = stored != nil && (stored.Kind == catalog.KindView || stored.Kind == catalog.KindMaterializedView)
 	case sql.DictionaryObject:
@@ -84,6 +87,8 @@ var listings = map[sql.ShowKind]listing{
 	sql.ShowFunctions:   {"functions", "*", "", "name", "name"},
 	sql.ShowEngines:     {"table_engines", "*", "", "name", "name"},
 	sql.ShowMerges:      {"merges", "*", "", "table", "elapsed"},
+	sql.ShowPipes:       {"pipes", "name", "database = {database:String}", "name", "name"},
+	sql.ShowTriggers:    {"triggers", "name", "database = {database:String}", "name", "name"},
 	sql.ShowClusters:    {"clusters", "cluster", "", "cluster", "cluster"},
 }
 

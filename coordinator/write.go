@@ -18,7 +18,7 @@ import (
 func writing(in *scope.Scope) write.Statement {
 	return write.Statement{
 		Session: &in.Session, Snapshot: in.Snapshot, Progress: in.Progress,
-		Binder: func(snapshot *catalog.Snapshot) *bind.Binder { return in.At(snapshot).Binder() },
+		Binder: in.BinderAt,
 	}
 }
 
@@ -136,7 +136,7 @@ func (s *statement) truncate(p *sql.Truncate) error {
 
 func (s *statement) check(p *sql.Check) error {
 	if p.Kind == sql.PipeObject {
-		return fault.New(fault.NotImplemented, "CHECK PIPE is not supported")
+		return s.checkPipe(p.Name)
 	}
 	stored, within, err := s.target(p.Name, p.Partition)
 	if err != nil {

@@ -140,7 +140,7 @@ func (s *Sweeper) list(ctx context.Context) (objects []object, _ error) {
 	for _, place := range []struct {
 		tier   catalog.Tier
 		prefix string
-	}{{catalog.Hot, catalog.PartPrefix}, {catalog.Hot, catalog.BitmapPrefix}, {catalog.Cold, catalog.PartPrefix}} {
+	}{{catalog.Hot, catalog.PartPrefix}, {catalog.Hot, catalog.BitmapPrefix}, {catalog.Hot, catalog.LedgerPrefix}, {catalog.Cold, catalog.PartPrefix}} {
 		for info, err := range s.bucket(place.tier).List(ctx, place.prefix, "") {
 			if err != nil {
 				return nil, fmt.Errorf("list the %s store: %w", place.tier, err)

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"time"
 
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/external"
@@ -31,7 +32,9 @@ func (t *task) export(ctx context.Context, j *job.Export) error {
 		return err
 	}
 	defer export.Abort()
+	pace := t.newPacer()
 	err = t.runtime().Run(ctx, j.Rows.Root, func(batch column.Batch) error {
+		pace()
 		t.streams.Progress.Add(job.RowsWritten, int64(batch.Rows))
 		t.streams.Progress.Add(job.BytesWritten, int64(batch.Size()))
 		return export.Write(batch)
@@ -40,4 +43,22 @@ func (t *task) export(ctx context.Context, j *job.Export) error {
 		return err
 	}
 	return export.Commit()
+}
+
+// newPacer returns what one thread calls between batches. In a background export it rests for
+// most of the time while other jobs run.
+func (t *task) newPacer() func() {
+	const workFor, restFactor, longestRest = time.Millisecond, 4, 50 * time.Millisecond
+	if t.job.Export == nil || !t.job.Export.Background {
+		return func() {}
+	}
+	resumed := time.Now()
+	return func() {
+		if worked := time.Since(resumed); worked > workFor {
+			if t.foreground.Load() > 0 {
+				time.Sleep(min(restFactor*worked, longestRest))
+			}
+			resumed = time.Now()
+		}
+	}
 }

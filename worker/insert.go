@@ -13,6 +13,7 @@ import (
 	"github.com/eskerdb/esker/internal/format"
 	_ "github.com/eskerdb/esker/internal/format/all" // inserts name their formats
 	"github.com/eskerdb/esker/internal/job"
+	"github.com/eskerdb/esker/internal/pipe"
 	"github.com/eskerdb/esker/internal/plan"
 	"github.com/eskerdb/esker/internal/plan/bind"
 	"github.com/eskerdb/esker/internal/table"
@@ -28,7 +29,10 @@ func (t *task) insert(ctx context.Context, j *job.Insert) (*job.Result, error) {
 		return nil, err
 	}
 	result := &job.Result{Inserted: make([]job.Inserted, len(j.Inputs))}
+	readings, stop := pipe.Start(ctx, t.config.External, j.Inputs, t.streams.Progress)
+	defer stop()
 	for i := range j.Inputs {
+		t.piped = readings[i]
 		flow := &view.Flow{Runtime: t.runtime(), Session: &j.Inputs[i].Session, Views: j.Views, Sinks: sinks.byTable()}
 		feed := func() error {
 			return flow.Run(ctx, func() error { return t.feed(ctx, sinks[0], flow, &j.Inputs[i], &result.Inserted[i]) })
@@ -80,6 +84,7 @@ func (t *task) feed(ctx context.Context, sink *stage.Sink, flow *view.Flow, in *
 	}
 	feed.Also = flow.From(sink.ID)
 	err = runtime.RunParallel(ctx, root, feed.Consume)
+	t.piped.Report(counts)
 	counts.Rows, counts.Bytes = feed.Rows, feed.Bytes
 	return err
 }
@@ -129,7 +134,10 @@ func (t *task) planParsing(runtime *exec.Runtime, sink *stage.Sink, in *job.Inpu
 		whole := bytes.NewReader(in.Data)
 		data, runtime.Threads = format.Input{Reader: whole, At: whole, Size: whole.Size()}, 1
 	}
-	runtime.Open = func(context.Context, *plan.Scan) (column.Source, error) {
+	runtime.Open = func(ctx context.Context, _ *plan.Scan) (column.Source, error) {
+		if t.piped != nil {
+			return t.piped.Read(ctx, options)
+		}
 		f, err := format.Lookup(in.Format)
 		if err != nil {
 			return nil, err

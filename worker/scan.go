@@ -5,9 +5,11 @@ import (
 	"sync"
 
 	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/dynamic"
 	"github.com/eskerdb/esker/internal/external"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/job"
+	"github.com/eskerdb/esker/internal/pipe"
 	"github.com/eskerdb/esker/internal/plan"
 	"github.com/eskerdb/esker/internal/table"
 	"github.com/eskerdb/esker/internal/table/scan"
@@ -22,6 +24,8 @@ func (t *task) open(ctx context.Context, node *plan.Scan) (column.Source, error)
 		return relation.Open(ctx, t.store, t.snapshot)
 	case *external.Relation:
 		return t.config.External.Open(ctx, relation, node, &t.job.Session, t.streams.Progress)
+	case *pipe.Chunk:
+		return t.piped.Scan(ctx, node, dynamic.DocumentColumn)
 	case *external.Input:
 		return t.openInput(relation, node)
 	case *external.Random:
@@ -45,13 +49,14 @@ func (t *task) openTable(ctx context.Context, relation *table.Relation, node *pl
 	stages := rows.Stats().Stages
 	t.streams.Progress.Add(job.RowsToRead, rows.Rows())
 	t.streams.Progress.Add(job.PartsRead, int64(stages[len(stages)-1].Parts))
-	return &countedScan{Scan: rows, progress: t.streams.Progress}, nil
+	return &countedScan{Scan: rows, progress: t.streams.Progress, newPacer: t.newPacer}, nil
 }
 
 // countedScan adds what a scan reads to a job's progress.
 type countedScan struct {
 	*scan.Scan
 	progress *job.Progress
+	newPacer func() func()
 
 	mu                    sync.Mutex
 	granules, rows, bytes int64 // already added
@@ -59,8 +64,9 @@ type countedScan struct {
 
 func (s *countedScan) Cursor() column.Cursor {
 	const countEvery = 32
-	next := s.Scan.Cursor()
+	next, pace := s.Scan.Cursor(), s.newPacer()
 	return func(a *column.Arena) (column.Batch, int, error) {
+		pace()
 		batch, sequence, err := next(a)
 		if sequence%countEvery == countEvery-1 {
 			s.count()

@@ -15,6 +15,7 @@ import (
 	"github.com/eskerdb/esker/internal/job"
 	"github.com/eskerdb/esker/internal/memory"
 	"github.com/eskerdb/esker/internal/part"
+	"github.com/eskerdb/esker/internal/pipe"
 	"github.com/eskerdb/esker/internal/settings"
 	"github.com/eskerdb/esker/internal/table/scan"
 	"github.com/eskerdb/esker/storage"
@@ -59,6 +60,8 @@ type task struct {
 	budget   *memory.Budget
 	// bodyTaken is set once input() has been opened.
 	bodyTaken atomic.Bool
+	// piped reads the input at hand, if that is a pipe's.
+	piped *pipe.Reading
 }
 
 // Run runs one job. A panic fails only that job.

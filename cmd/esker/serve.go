@@ -57,6 +57,7 @@ func roleCommand(role server.Role, name, summary, examples string) *cobra.Comman
 	flags.IntVar(&config.MaxConcurrentQueries, "max-concurrent-queries", 0, "how many run at once while more wait (default 4 per core)")
 	config.Retention = server.DefaultRetention
 	flags.Var((*period)(&config.Retention), "retention", "how far back time travel reaches; what only older commits need is deleted")
+	flags.IntVar(&config.MaxExports, "max-exports", 2, "how many background exports run at once in the cluster while more wait")
 	flags.StringVar(&passwordFile, "password-file", "", "holds the default user's password; or set ESKER_PASSWORD")
 	return command
 }

@@ -102,7 +102,7 @@ type object struct {
 // listObjects returns the size of each of a store's parts and bitmaps.
 func listObjects(ctx context.Context, store *scan.Store) (map[object]int64, error) {
 	sizes := map[object]int64{}
-	for _, under := range []object{{catalog.Hot, catalog.PartPrefix}, {catalog.Hot, catalog.BitmapPrefix}, {catalog.Cold, catalog.PartPrefix}} {
+	for _, under := range []object{{catalog.Hot, catalog.PartPrefix}, {catalog.Hot, catalog.BitmapPrefix}, {catalog.Hot, catalog.LedgerPrefix}, {catalog.Cold, catalog.PartPrefix}} {
 		for info, err := range bucketOf(store, under.tier).List(ctx, under.key, "") {
 			if err != nil {
 				return nil, err

@@ -98,8 +98,14 @@ func (a Access) Open(ctx context.Context, r *Relation, scan *plan.Scan, session 
 	if err != nil {
 		return nil, err
 	}
-	whole := format.ReadOptions{Schema: r.Source.Schema, Settings: session.Settings}
-	needed, places := format.ReadOptions{Settings: session.Settings}, []int{}
+	return files.Scan(ctx, r, scan, format.ReadOptions{}, progress)
+}
+
+// Scan is [Access.Open] for a relation of these files. It fills in the options' columns and settings.
+func (f *Files) Scan(ctx context.Context, r *Relation, scan *plan.Scan, options format.ReadOptions, progress *job.Progress) (column.Source, error) {
+	options.Settings = f.settings
+	whole, needed, places := options, options, []int{}
+	whole.Schema = r.Source.Schema
 	for i, field := range whole.Schema {
 		if slices.ContainsFunc(scan.Columns, func(c plan.ScanColumn) bool { return c.Name == field.Name }) {
 			needed.Schema, places = append(needed.Schema, field), append(places, i)
@@ -107,7 +113,7 @@ func (a Access) Open(ctx context.Context, r *Relation, scan *plan.Scan, session 
 			needed.Unread = append(needed.Unread, field)
 		}
 	}
-	reading := &reading{files, whole, needed, places, progress}
+	reading := &reading{f, whole, needed, places, progress}
 	rows := newChain(ctx, r.matching(scan), reading.open)
 	return exec.Narrow(rows, slices.Concat(needed.Schema, virtualColumns), scan)
 }

@@ -10,6 +10,8 @@ type Export struct {
 	Into plan.Relation
 	// Partitioned is set if the rows have one more column, the name of each one's partition.
 	Partitioned bool
+	// Background makes the export give way to other jobs.
+	Background bool
 }
 
 // StaysHere implements wire.Pinned. A lost worker could have written any of the files, so the coordinator writes them.

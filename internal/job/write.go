@@ -4,6 +4,7 @@ import (
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
+	"github.com/eskerdb/esker/internal/plan"
 	"github.com/eskerdb/esker/internal/table"
 	"github.com/eskerdb/esker/internal/table/compact"
 )
@@ -41,6 +42,9 @@ type Input struct {
 	// Parameters are the statement's, for expressions in Values.
 	Parameters map[string]string
 
+	// Piped, if set, is a pipe's file or messages: the data, or what Select reads.
+	Piped plan.Relation
+
 	Select *Plan
 	// Snapshot, unless zero, is the commit that Select reads in place of the job's.
 	Snapshot uint64
@@ -55,6 +59,9 @@ type Inserted struct {
 	Rows, Bytes int64
 	// Failure is set if the input was left out.
 	Failure *fault.Error
+	// Skipped counts the rows that a pipe left out, and BadRows holds the first of them.
+	Skipped int64
+	BadRows []catalog.BadRow
 }
 
 // Resolve compares staged parts with those of keyed tables, and returns [Result.Writes] that

@@ -31,6 +31,7 @@ type Config struct {
 	Retention            time.Duration
 	MemoryLimit          int64
 	MaxConcurrentQueries int
+	MaxExports           int
 	Password             string
 
 	// TCPListen is the native protocol's address, or "" for none. If TCPOptional, its being taken is only a warning.
@@ -98,7 +99,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	}
 	c := coordinator.New(coordinator.Config{
 		Catalog: store.catalog, Cluster: dispatcher, Password: config.Password, MaxConcurrentQueries: config.MaxConcurrentQueries,
-		External: access,
+		External: access, MaxExports: config.MaxExports,
 	})
 	s.onClose(c.Close)
 	if err := s.sweep(ctx, config, store, func() bool { return dispatcher.Owns(0) }); err != nil {

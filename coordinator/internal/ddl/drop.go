@@ -34,6 +34,12 @@ func drop(s *scope.Scope, tx *catalog.Transaction, p *sql.Drop, name sql.TableNa
 		}
 		tx.Objects = append(tx.Objects, catalog.ObjectChange{Object: *object, Drop: true})
 		return nil
+	case sql.PipeObject, sql.TriggerObject:
+		d, err := FindPipe(s, p.Kind, name)
+		if err == nil {
+			dropPipe(tx, d)
+		}
+		return err
 	case sql.TableObject, sql.ViewObject, sql.DictionaryObject:
 	default:
 		return fault.New(fault.NotImplemented, "DROP %s is not supported", p.Kind)
@@ -81,6 +87,7 @@ func dropDatabase(s *scope.Scope, tx *catalog.Transaction, name string) error {
 			return err
 		}
 	}
+	dropPipesOf(s, tx, name)
 	tx.DropDatabases = append(tx.DropDatabases, name)
 	return nil
 }

@@ -24,6 +24,12 @@ func ShowCreate(s *scope.Scope, p *sql.ShowCreate) (string, error) {
 		database := cmp.Or(s.Snapshot.Database(p.Name.Name), &catalog.Database{})
 		text := "CREATE DATABASE " + sql.QuoteIdentifier(p.Name.Name) + "\nENGINE = " + cmp.Or(database.Engine, "Atomic")
 		return text + clause("\nCOMMENT ", quoteOptional(database.Comment)), nil
+	case sql.PipeObject, sql.TriggerObject:
+		d, err := FindPipe(s, p.Kind, p.Name)
+		if err != nil {
+			return "", err
+		}
+		return d.Text, nil
 	case "", sql.TableObject, sql.ViewObject, sql.DictionaryObject:
 		stored, err := s.Stored(p.Name)
 		if err != nil {

@@ -61,6 +61,9 @@ func (s *Scope) Binder() *bind.Binder {
 	return &bind.Binder{Session: new(s.Session), Environment: s, Parameters: s.Parameters}
 }
 
+// BinderAt returns a fresh binder on another snapshot.
+func (s *Scope) BinderAt(snapshot *catalog.Snapshot) *bind.Binder { return s.At(snapshot).Binder() }
+
 // Qualify gives a name the session's database, if it has none and is not a temporary table's.
 func (s *Scope) Qualify(name sql.TableName) catalog.Name {
 	if name.Database == "" && s.HasTemporary(name.Name) {

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/eskerdb/esker/coordinator/internal/activity"
+	"github.com/eskerdb/esker/coordinator/internal/export"
+	"github.com/eskerdb/esker/coordinator/internal/ingest"
 	"github.com/eskerdb/esker/coordinator/internal/merge"
 	"github.com/eskerdb/esker/coordinator/internal/scope"
 	"github.com/eskerdb/esker/internal/bus"
@@ -23,6 +25,8 @@ type Sources struct {
 	Cluster  *bus.Dispatcher
 	Commits  *Commits
 	Merges   *merge.Scheduler
+	Ingest   *ingest.Service
+	Exports  *export.Queue
 }
 
 type definition struct {

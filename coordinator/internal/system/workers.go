@@ -16,7 +16,7 @@ func init() {
 		count("running_jobs", func(m bus.Member) int64 { return m.Running }),
 		count("finished_jobs", func(m bus.Member) int64 { return m.Finished }),
 	)
-	define("jobs", func(s *Sources) ([]bus.Status, error) { return s.Cluster.Jobs.List(), nil },
+	define("jobs", func(s *Sources) ([]bus.Status, error) { return s.Exports.Jobs(), nil },
 		text("id", func(j bus.Status) string { return j.ID }),
 		text("kind", func(j bus.Status) string { return j.Kind }),
 		text("state", func(j bus.Status) string { return string(j.State) }),

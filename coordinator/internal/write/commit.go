@@ -38,7 +38,7 @@ type staged struct {
 
 // commit returns the commit that holds the parts, or errStale.
 func (w *Writer) commit(ctx context.Context, s *staged) (uint64, error) {
-	if len(s.tokens) == 0 && s.replace == nil && !s.changesColumns() && !slices.ContainsFunc(s.writes, func(write *catalog.Write) bool { return len(write.Add) > 0 }) {
+	if len(s.tokens) == 0 && !catalog.HasRider(ctx) && s.replace == nil && !s.changesColumns() && !slices.ContainsFunc(s.writes, func(write *catalog.Write) bool { return len(write.Add) > 0 }) {
 		return s.on.Commit, nil
 	}
 	if s.ticket = newTicket(ctx); s.keyed || s.followed {
@@ -51,14 +51,14 @@ func (w *Writer) commit(ctx context.Context, s *staged) (uint64, error) {
 // commitJoined resolves and commits the upserts that are waiting for a table, together where they can be.
 func (w *Writer) commitJoined(waiting []*staged) {
 	for len(waiting) > 0 {
-		count := slices.IndexFunc(waiting, func(s *staged) bool { return s.alone != nil || s.replace != nil || s.changesColumns() })
+		count := slices.IndexFunc(waiting, func(s *staged) bool { return s.alone != nil || s.sharesNoCommit() })
 		if count < 0 {
 			count = len(waiting)
 		}
 		switch first := waiting[0]; {
 		case first.alone != nil:
 			first.answer(first.alone(first.ctx))
-		case first.replace != nil || first.changesColumns(): // each write numbers its new columns from the start
+		case first.sharesNoCommit():
 			w.commitAll(first.ctx, waiting[:1])
 		default:
 			ctx, cancel := w.shared(first.ctx)
@@ -67,6 +67,11 @@ func (w *Writer) commitJoined(waiting []*staged) {
 		}
 		waiting = waiting[max(count, 1):]
 	}
+}
+
+// sharesNoCommit also holds for new columns, as each write numbers its own from the start.
+func (s *staged) sharesNoCommit() bool {
+	return s.replace != nil || s.changesColumns() || catalog.HasRider(s.ctx)
 }
 
 // commitAll commits staged parts in one transaction, as if in turn, and answers their owners.

@@ -76,6 +76,7 @@ func (w *Writer) Insert(ctx context.Context, statement Statement, request Insert
 		return 0, err
 	}
 	defer w.Merges.Loading(t.ID)()
+	statement.Session = withChangeColumns(statement.Session, schema)
 	in := newInsert(ctx, statement, request)
 	if request.Select == nil {
 		if err := in.readAhead(request.Body); err != nil {
@@ -96,7 +97,7 @@ func (w *Writer) Insert(ctx context.Context, statement Statement, request Insert
 		return 0, fault.New(fault.BadArguments, "The setting %s needs a table with a UNIQUE KEY, and an INSERT without REPLACE", partialUpdate.Name())
 	case partial:
 		return w.patch(in)
-	case in.input.Data != nil && in.replace == nil:
+	case in.input.Data != nil && in.replace == nil && !catalog.HasRider(ctx):
 		return w.small.join(t.ID, in)
 	}
 	w.complete(ctx, []*insert{in}, w.stage(ctx, statement.Snapshot, []*insert{in}))

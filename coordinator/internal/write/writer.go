@@ -55,6 +55,9 @@ type Statement struct {
 	Progress *job.Progress
 	// Binder returns a fresh binder that sees a snapshot's tables, functions and dictionaries. Only ordinary views need it.
 	Binder func(*catalog.Snapshot) *bind.Binder
+
+	// spread sends the jobs of a pipe to different workers.
+	spread uint64
 }
 
 func (s Statement) binders(snapshot *catalog.Snapshot) func() *bind.Binder {
@@ -68,7 +71,7 @@ func (s Statement) binders(snapshot *catalog.Snapshot) func() *bind.Binder {
 
 // job returns a job on a table, with none of its pointers set.
 func (s Statement) job(snapshot *catalog.Snapshot, table catalog.TableID) *job.Job {
-	return &job.Job{Snapshot: snapshot.Commit, Session: *s.Session, Affinity: uint64(table)}
+	return &job.Job{Snapshot: snapshot.Commit, Session: *s.Session, Affinity: uint64(table) + s.spread}
 }
 
 // shared returns a context for work that several statements wait for, so that none of them can cancel it.

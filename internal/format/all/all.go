@@ -3,6 +3,7 @@ package all
 
 import (
 	_ "github.com/eskerdb/esker/internal/format/arrow"     // registers itself
+	_ "github.com/eskerdb/esker/internal/format/debezium"  // registers itself
 	_ "github.com/eskerdb/esker/internal/format/delimited" // registers itself
 	_ "github.com/eskerdb/esker/internal/format/json"      // registers itself
 	_ "github.com/eskerdb/esker/internal/format/native"    // registers itself

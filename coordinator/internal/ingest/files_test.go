@@ -72,12 +72,12 @@ func TestSkipRow(t *testing.T) {
 	f := start(t)
 	f.Run(plainTable)
 	f.Run("CREATE TABLE u (id UInt64, name String, path String) ENGINE = MergeTree ORDER BY id")
-	f.drop("in/a.csv", "id,name\n1,one\nx,bad\n2,two\n", "in/b.jsonl", "{\"id\":3}\n{\"id\":\n{\"id\":4}\n")
+	f.drop("in/a.csv", "id,name\n1,one\nx,bad\n2,two\n", "in/b.jsonl", "{\"id\":3}\n{\"id\":x}\n{\"id\":4}\n")
 	f.Run("CREATE PIPE p SETTINGS on_error = 'skip_row', " + quick + " AS INSERT INTO t SELECT * FROM file('in/*')")
 	f.Run("CREATE PIPE q SETTINGS on_error = 'skip_row', " + quick + " AS INSERT INTO u SELECT *, _file FROM file('in/*') WHERE id > 1")
 	f.Await(counts+" ORDER BY name", "2\t0\t0\t4\n2\t0\t0\t3")
 	f.Expect("SELECT id, path FROM u ORDER BY id", "2\ta.csv\n3\tb.jsonl\n4\tb.jsonl")
-	f.Expect("SELECT path, line, raw, count() FROM system.pipe_errors WHERE error != '' GROUP BY ALL ORDER BY path", "in/a.csv\t3\tx,bad\t2\nin/b.jsonl\t2\t{\"id\":\t2")
+	f.Expect("SELECT path, line, raw, count() FROM system.pipe_errors WHERE error != '' GROUP BY ALL ORDER BY path", "in/a.csv\t3\tx,bad\t2\nin/b.jsonl\t2\t{\"id\":x}\t2")
 }
 
 func TestPauseOnErrorAndRetry(t *testing.T) {

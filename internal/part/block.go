@@ -46,7 +46,7 @@ func (w *workspace) appendCount(n int) { w.out, w.largest = appendCount(w.out, n
 // The options are fixed, so neither can fail.
 var (
 	zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
-		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedBetterCompression), zstd.WithEncoderCRC(false),
+		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedBestCompression), zstd.WithEncoderCRC(false),
 			zstd.WithWindowSize(1<<20), zstd.WithAllLitEntropyCompression(true))
 		return encoder
 	})

@@ -23,14 +23,11 @@ type exchange struct {
 	rows    uint64
 	// recounted, if set, has been told by the shares themselves of the rows before the query's LIMIT.
 	recounted *job.Progress
-	// finished is told the bytes that came, if all did.
-	finished func(bytes uint64)
 
 	mu sync.Mutex
 	// queues has an element for each unfinished share, and the first is read. Shares in no order have the same one.
 	queues   []chan arrival
 	sequence int
-	bytes    uint64
 }
 
 // arrival is a batch, or else the end of a share.
@@ -43,15 +40,13 @@ type arrival struct {
 func (q *query) start(ctx context.Context, gather *plan.Gather, beforeLimit bool) column.Source {
 	fragment := gather.Fragment
 	source := scanOf(fragment)
-	x := &exchange{types: gather.Types(), rows: q.divided[source].rows, finished: func(uint64) {}}
+	x := &exchange{types: gather.Types(), rows: q.divided[source].rows}
 	x.ctx, x.stop = context.WithCancel(ctx)
 	partial, isPartial := fragment.(*plan.Aggregate)
 	shares, inOrder := q.sharesByKeys(fragment), false
 	if shares == nil {
 		orderShows := !isPartial || slices.ContainsFunc(partial.Calls, func(call plan.AggregateCall) bool { return call.Function.OrderSensitive })
-		if shares, inOrder = q.divided[source].shares(source.Relation, q.workers, orderShows); isPartial {
-			x.finished = func(bytes uint64) { q.crowded.learn(partial, x.rows, bytes) }
-		}
+		shares, inOrder = q.divided[source].shares(source.Relation, q.workers, orderShows)
 	}
 	repeatable := isRepeatable(fragment)
 	if _, limited := fragment.(*plan.Limit); limited && beforeLimit && !repeatable {
@@ -91,9 +86,7 @@ func (x *exchange) Rows() int64 { return int64(x.rows) }
 
 func (x *exchange) Close() {
 	x.stop()
-	if x.running.Wait(); len(x.queues) == 0 {
-		x.finished(x.bytes)
-	}
+	x.running.Wait()
 }
 
 func (x *exchange) Cursor() column.Cursor {
@@ -118,7 +111,7 @@ func (x *exchange) take() (next arrival, sequence int) {
 	}
 	select {
 	case next = <-x.queues[0]:
-		if x.bytes += uint64(len(next.encoded)); next.encoded == nil && next.err == nil {
+		if next.encoded == nil && next.err == nil {
 			x.queues = x.queues[1:]
 		}
 	case <-time.After(longestWait):

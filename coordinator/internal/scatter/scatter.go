@@ -27,7 +27,6 @@ var (
 type Runner struct {
 	*bus.Dispatcher
 	catalog *catalog.Catalog
-	crowded crowdedGroupings
 }
 
 // New returns a runner.

@@ -1,7 +1,6 @@
 //go:build unix
 
-// Package pipes tests pipes across processes that are killed.
-package pipes
+package cluster
 
 import (
 	"fmt"
@@ -16,10 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/eskerdb/esker/internal/testenv"
-	"github.com/eskerdb/esker/test/cluster"
 )
-
-func TestMain(m *testing.M) { cluster.Main(m) }
 
 func ok(t *testing.T, err error) {
 	t.Helper()
@@ -30,13 +26,13 @@ func ok(t *testing.T, err error) {
 
 // chaos is two coordinators and two workers, any of which may be replaced without warning.
 type chaos struct {
-	*cluster.Cluster
-	coordinators, workers [2]*cluster.Node
+	*Cluster
+	coordinators, workers [2]*Node
 	kills                 int
 }
 
-func start(t *testing.T) *chaos {
-	c := &chaos{Cluster: cluster.Start(t)}
+func startChaos(t *testing.T) *chaos {
+	c := &chaos{Cluster: Start(t)}
 	for i := range 2 {
 		c.coordinators[i], c.workers[i] = c.Coordinator(), c.Worker()
 	}
@@ -75,7 +71,7 @@ func (c *chaos) expectOnce(sources, rows int) {
 
 func TestFilesLoadOnceThroughKills(t *testing.T) {
 	const files, rowsEach = 500, 20
-	c := start(t)
+	c := startChaos(t)
 	bucket, client := c.S3.NewBucket(t), c.S3.Client()
 	c.coordinators[0].Run(fmt.Sprintf("CREATE PIPE p SETTINGS poll_interval = 1 AS INSERT INTO t SELECT * FROM s3('%s/%s/in/**.csv', '%s', '%s')",
 		c.S3.Endpoint, bucket, testenv.AccessKey, testenv.SecretKey))
@@ -98,11 +94,24 @@ func TestFilesLoadOnceThroughKills(t *testing.T) {
 	}
 	c.expectOnce(files, files*rowsEach)
 	c.coordinators[1].Expect("CHECK PIPE p", "")
+
+	const wrongSecret = "not-the-right-secret"
+	c.coordinators[0].Run(fmt.Sprintf("CREATE PIPE locked AS INSERT INTO t SELECT * FROM s3('%s/%s/in/*.csv', 'nobody', '%s')", c.S3.Endpoint, bucket+"-x", wrongSecret))
+	for _, node := range c.coordinators {
+		node.Await("SELECT last_error != '' FROM system.pipes WHERE name = 'locked'", "1")
+		shown := node.Log() + c.workers[0].Log() + c.workers[1].Log() + node.Run("SHOW CREATE PIPE locked")
+		for table := range strings.Lines(node.Run("SHOW TABLES FROM system")) {
+			shown += node.Run("SELECT * FROM system.`" + strings.TrimSpace(table) + "` LIMIT 10000")
+		}
+		if strings.Contains(shown, testenv.SecretKey) || strings.Contains(shown, wrongSecret) {
+			t.Errorf("%s shows a secret", node.Name)
+		}
+	}
 }
 
 func TestMessagesLoadOnceThroughKills(t *testing.T) {
 	const messages, rounds = 100_000, 4
-	c := start(t)
+	c := startChaos(t)
 	conn, err := nats.Connect(c.NATSURL)
 	ok(t, err)
 	defer conn.Close()

@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"cmp"
+
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/coordinator/internal/ddl"
 	"github.com/eskerdb/esker/coordinator/internal/scope"

@@ -31,7 +31,8 @@ func NewBuilder(a *Arena, t *Type, rows int) *Builder {
 		b.children = []*Builder{NewBuilder(a, t.Elem, rows)}
 		fallthrough
 	case Bytes:
-		b.offsets = append(Alloc[uint32](a, rows+1)[:0], 0)
+		b.offsets = Alloc[uint32](a, rows+1)[:1]
+		b.offsets[0] = 0
 	default:
 		b.Reserve(rows * b.layout.Width())
 	}

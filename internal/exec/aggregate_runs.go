@@ -123,7 +123,7 @@ func (own *groupingThread) fold(a *column.Arena, table *partitionTable, run *gro
 			hashes = run.hashes[from:to]
 		}
 	case run.ofStates:
-		types := append(own.rowTypes()[:1], slices.Repeat([]*column.Type{column.String}, len(table.states))...)
+		types := slices.Concat(own.rowTypes()[:1], slices.Repeat([]*column.Type{column.String}, len(table.states)))
 		piece, err = run.spilled[p].read(a, types)
 	default:
 		piece, err = run.spilled[p].read(a, own.rowTypes())

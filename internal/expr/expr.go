@@ -111,7 +111,7 @@ func Lookup(keys []*Expr, set *Set, values *column.Vector) *Expr {
 // one length in each row. Body's columns are an element of each array (or the key and the value of
 // each map), and then the captured values.
 func Lambda(body *Expr, lists, captured []*Expr) *Expr {
-	args := append(lists[:len(lists):len(lists)], captured...)
+	args := slices.Concat(lists, captured)
 	return seal(&Expr{Kind: KindLambda, Type: column.ArrayOf(body.Type.Plain()), Args: args, Body: body, Lists: len(lists)})
 }
 

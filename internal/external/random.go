@@ -129,9 +129,9 @@ func (r *Random) appendValue(b *column.Builder, t *column.Type, dice *rand.Rand)
 	case t.Kind == column.KindDate32:
 		b.AppendInt64(dice.Int64N(daysTo2300))
 	case t.Kind == column.KindDateTime64:
-		b.AppendInt64(dice.Int64N(math.MaxUint32 * int64(math.Pow10(int(t.Scale)))))
+		b.AppendInt64(dice.Int64N(math.MaxUint32 * int64(math.Pow10(t.Scale))))
 	case t.Kind == column.KindDecimal:
-		limit := int64(math.Pow10(min(int(t.Precision), 18)))
+		limit := int64(math.Pow10(min(t.Precision, 18)))
 		b.AppendInt64(dice.Int64N(2*limit-1) - limit + 1)
 	default:
 		raw := b.ExtendRaw(1)

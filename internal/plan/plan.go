@@ -87,7 +87,7 @@ type Aggregate struct {
 	Share Share
 }
 
-// Share, unless it is zero, limits an aggregation to one of Count shares of its groups, by a hash
+// Share limits an aggregation, unless it is zero, to one of Count shares of its groups, by a hash
 // of the keys. With no keys it is a share of the values of the first call's arguments.
 type Share struct{ Index, Count int }
 

@@ -197,7 +197,7 @@ func (s *stream) Read(p []byte) (int, error) {
 	case err == nil:
 		window = window[:len(window)-len(s.mark)+1] // the rest may be the start of a mark
 	case len(window) == 0:
-		if s.err = err; err != io.EOF { //nolint:errorlint // only the bare value means the end
+		if s.err = err; err != io.EOF { // only the bare value means the end
 			s.err = fmt.Errorf("the result was cut short: %w", err)
 		}
 		return 0, s.err

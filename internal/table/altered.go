@@ -22,7 +22,7 @@ func (s *Schema) Altered(next *Schema) (altered []Altered) {
 	for i := range s.Stored {
 		positions[s.id(i)] = i
 	}
-	order, _ := next.DefaultOrder(next.StoredPositions()) //nolint:errcheck // A compiled schema has no cycle.
+	order, _ := next.DefaultOrder(next.StoredPositions()) // A compiled schema has no cycle.
 	changed := make([]bool, len(next.Columns))
 	for _, i := range order {
 		if i >= next.Stored {

@@ -35,7 +35,7 @@ func ScanFor(relation plan.Relation, virtual []string, columns []bind.Column, ex
 
 // Derived returns the MATERIALIZED columns that must be computed again when some others change.
 func (s *Schema) Derived(changed []int) (derived []int) {
-	order, _ := s.DefaultOrder(s.StoredPositions()) //nolint:errcheck // Compile has refused any cycle.
+	order, _ := s.DefaultOrder(s.StoredPositions()) // Compile has refused any cycle.
 	for _, position := range order {
 		c := &s.Columns[position]
 		read := expr.Columns(c.bound)

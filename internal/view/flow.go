@@ -195,7 +195,7 @@ func (f *Flow) Needed(sink *stage.Sink, given []int) []int {
 			needed = append(needed, position)
 		}
 	}
-	needed, _ = schema.DefaultOrder(needed) //nolint:errcheck // A compiled schema has no cycle.
+	needed, _ = schema.DefaultOrder(needed) // A compiled schema has no cycle.
 	kept := slices.DeleteFunc(slices.Clone(given), func(position int) bool { return !slices.Contains(needed, position) })
 	if len(kept) == 0 {
 		return given[:1]

@@ -60,7 +60,7 @@ func InlineFunctions(query sql.Query, lookup func(name string) (string, bool)) (
 		if !defined {
 			return e
 		}
-		parsed, _ := sql.ParseExpression(text) //nolint:errcheck // The binder reports a damaged one.
+		parsed, _ := sql.ParseExpression(text) // The binder reports a damaged one.
 		lambda, ok := parsed.(*sql.Lambda)
 		if calls++; calls > mostCalls {
 			err = fault.New(fault.TooDeepRecursion, "The SELECT expands to more than %d calls of SQL functions; does one use itself?", mostCalls)

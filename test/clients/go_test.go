@@ -104,7 +104,7 @@ func TestGoClient(t *testing.T) {
 		}
 		rows, err := conn.Query(ctx, failsLate)
 		check(t, err)
-		for count = 0; rows.Next(); count++ { //nolint:revive // it only counts
+		for count = 0; rows.Next(); count++ { // it only counts
 		}
 		if err := rows.Err(); count == 0 || err == nil || !strings.Contains(err.Error(), "too far") {
 			t.Errorf("a failure after %d rows: %v", count, err)

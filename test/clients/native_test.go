@@ -63,7 +63,7 @@ func TestNativeQueries(t *testing.T) {
 		clickhouse.WithProfileInfo(func(p *clickhouse.ProfileInfo) { resultRows = p.Rows }),
 	), "SELECT number % 2 AS odd, sum(number) FROM numbers(1000) WHERE number IN ids GROUP BY odd WITH TOTALS")
 	check(t, err)
-	for rows.Next() { //nolint:revive // the totals come after the rows
+	for rows.Next() { // the totals come after the rows
 	}
 	var odd uint8
 	var total uint64

@@ -49,7 +49,7 @@ func (r *runner) startTrigger(ctx context.Context) error {
 
 // execute runs the statement for a message.
 func (t *trigger) execute(ctx context.Context, data []byte, limit int) ([]byte, error) {
-	parameters, err := t.Trigger.Parameters(data)
+	parameters, err := t.Parameters(data)
 	if err != nil {
 		return nil, err
 	}

@@ -28,7 +28,7 @@ type countingReader struct {
 
 func (r *countingReader) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
-	r.count, r.ended = r.count+n, err == io.EOF //nolint:errorlint // only the bare value means the end
+	r.count, r.ended = r.count+n, err == io.EOF // only the bare value means the end
 	return n, err
 }
 

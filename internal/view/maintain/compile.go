@@ -199,7 +199,7 @@ func (v *View) Basis() (basis []string) {
 		}
 	}
 	// A part that lacks a column computes it from others.
-	read, _ = v.from.DefaultOrder(read) //nolint:errcheck // A compiled schema has no cycle.
+	read, _ = v.from.DefaultOrder(read) // A compiled schema has no cycle.
 	for _, position := range read {
 		describe(v.source.Column(v.from.Columns[position].Name))
 	}
@@ -211,6 +211,6 @@ func (v *View) Basis() (basis []string) {
 
 // Reads reports whether the view depends on a column of its source.
 func (v *View) Reads(name string) bool {
-	read, _ := v.from.DefaultOrder(v.lineage.read) //nolint:errcheck // A compiled schema has no cycle.
+	read, _ := v.from.DefaultOrder(v.lineage.read) // A compiled schema has no cycle.
 	return slices.ContainsFunc(read, func(position int) bool { return v.from.Columns[position].Name == name })
 }

@@ -94,7 +94,7 @@ func (v *View) groupsOf(source *rows) plan.Node {
 }
 
 func counted(input plan.Node, keys []*expr.Expr) plan.Node {
-	count, _ := aggregate.Bind("count", nil, nil) //nolint:errcheck // It has no argument to refuse.
+	count, _ := aggregate.Bind("count", nil, nil) // It has no argument to refuse.
 	return &plan.Aggregate{Input: input, Keys: keys, Calls: []plan.AggregateCall{{Function: count}}}
 }
 

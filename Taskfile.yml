@@ -47,6 +47,12 @@ tasks:
     cmds:
       - go run ./bench {{.CLI_ARGS | default "bench/workloads/*.toml"}}
 
+  memory:
+    desc: Insert, group, sort and join 120M rows under --memory-limit 1GiB, and check the peak; needs minio
+    env: {ESKER_TEST_REQUIRE_MINIO: "1"}
+    cmds:
+      - go test ./test/cluster -run '^$' -bench MemoryLimit -benchtime 1x -timeout 2h {{.CLI_ARGS}}
+
   chdb:
     desc: Serve ClickHouse's engine (chDB; needs Node) on port 18123, for bench and differential
     dir: bench/chdb

@@ -65,11 +65,14 @@ func (c *Coordinator) Execute(ctx context.Context, request *Request, out Output)
 			fault.New(fault.TimeoutExceeded, "Timeout exceeded: max_execution_time is %v seconds", seconds))
 		defer cancel()
 	}
-	ctx, leave, err := c.activity.Admit(storage.WithMeter(ctx, &process.Bucket), process)
+	ctx, leave, err := c.activity.Admit(storage.WithMeter(ctx, &process.Bucket), process, s.Session.Settings)
 	if err != nil {
 		return Outcome{}, err
 	}
 	defer leave()
+	if request.Interrupt != nil {
+		defer context.AfterFunc(ctx, request.Interrupt)()
+	}
 	s.format, s.data = parsed.Out().Format, parsed.data
 	if err = s.pinAndRun(ctx, parsed.Statement); err != nil && ctx.Err() != nil && !fault.Is(err, fault.UnknownStatusOfInsert) {
 		err = context.Cause(ctx)

@@ -8,11 +8,14 @@ import (
 	"strings"
 
 	"github.com/eskerdb/esker/internal/fault"
+	"github.com/eskerdb/esker/internal/plan/bind"
 	"github.com/eskerdb/esker/internal/settings"
 	"github.com/eskerdb/esker/internal/sql"
 )
 
 var maxQuerySize = settings.Int("max_query_size", 1<<20, "The most bytes in a statement, not counting an INSERT's data.")
+
+const longestQuery = 1 << 30
 
 // parsed is a request's statement, and the data that follows it if it is an INSERT.
 type parsed struct {
@@ -39,18 +42,18 @@ func read(request *Request, values settings.Values, parameters map[string]string
 	text, body := request.Text, cmp.Or[io.Reader](request.Body, strings.NewReader(""))
 	if text != "" && request.Body != nil {
 		// Where the text is a whole INSERT, the body is its data to the byte.
-		statement, err := sql.ParseWith(text, parameters)
+		statement, err := sql.ParseToDepth(text, parameters, bind.ParserDepth(values))
 		if insert := withData(statement); err == nil && insert != nil && strings.TrimSpace(text[insert.DataOffset:]) == "" {
 			return parsed{statement, text, body}, nil
 		}
 		text += "\n"
 	}
-	limit, head := cmp.Or(maxQuerySize.Get(values), 1<<30), bytes.NewBufferString(text)
+	limit, head := min(cmp.Or(maxQuerySize.Get(values), longestQuery), longestQuery), bytes.NewBufferString(text)
 	if _, err := head.ReadFrom(io.LimitReader(body, limit+1-int64(len(text)))); err != nil {
 		return parsed{text: text}, err
 	}
 	text = head.String()
-	statement, err := sql.ParseWith(text, parameters)
+	statement, err := sql.ParseToDepth(text, parameters, bind.ParserDepth(values))
 	if insert := withData(statement); err == nil && insert != nil && int64(insert.DataOffset) <= limit {
 		return parsed{statement, text[:insert.DataOffset], io.MultiReader(strings.NewReader(text[insert.DataOffset:]), body)}, nil
 	}

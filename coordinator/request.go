@@ -17,6 +17,8 @@ type Request struct {
 	// Text and then Body hold the statement, and after it an INSERT's data. Either may be empty or nil.
 	Text string
 	Body io.Reader
+	// Interrupt, if set, is called when the statement is cancelled, and makes a Read of Body that is waiting fail.
+	Interrupt func()
 	// AskForRows, if set, is called for an INSERT that holds no data, with the columns that it takes.
 	// It returns the client's rows in the Native format. The context ends with the statement.
 	AskForRows func(ctx context.Context, header column.Schema, values settings.Values) (io.Reader, error)

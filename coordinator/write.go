@@ -49,6 +49,14 @@ func (s *statement) insert(p *sql.Insert) error {
 	if s.awaitsRows(p) && (p.Function != nil || p.Query != nil) {
 		return fault.New(fault.NotImplemented, "Over the native protocol, input() and INSERT INTO FUNCTION take only data that is in the statement; use HTTP")
 	}
+	admit := func() (func(), error) { return s.activity.AdmitLoad(s.Context, s.Session.Settings) }
+	if p.Query != nil || p.Function != nil {
+		leave, err := admit()
+		if err != nil {
+			return err
+		}
+		defer leave()
+	}
 	if p.Function != nil && p.ReplaceWhere == nil {
 		return s.export(p)
 	}
@@ -59,7 +67,7 @@ func (s *statement) insert(p *sql.Insert) error {
 	if err != nil {
 		return err
 	}
-	request := write.Insert{Table: stored.ID, Format: p.DataFormat, Body: s.data, Parameters: s.Parameters}
+	request := write.Insert{Table: stored.ID, Format: p.DataFormat, Body: s.data, Parameters: s.Parameters, AdmitLarge: admit}
 	if request.Columns, err = s.insertedColumns(p); err != nil {
 		return err
 	}

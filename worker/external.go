@@ -11,11 +11,18 @@ import (
 	"github.com/eskerdb/esker/internal/plan"
 )
 
+// files reaches the files of table functions, on the job's budget.
+func (t *task) files() external.Access {
+	access := t.config.External
+	access.Memory = t.budget
+	return access
+}
+
 func (t *task) openInput(in *external.Input, node *plan.Scan) (column.Source, error) {
 	if t.streams.Body == nil || t.bodyTaken.Swap(true) {
 		return nil, fault.New(fault.InvalidUsageOfInput, "input() can be read only once, and not by a scalar or IN subquery")
 	}
-	return in.Open(t.streams.Body, node, &t.job.Session)
+	return in.Open(t.streams.Body, node, &t.job.Session, t.budget)
 }
 
 func (t *task) export(ctx context.Context, j *job.Export) error {
@@ -23,7 +30,7 @@ func (t *task) export(ctx context.Context, j *job.Export) error {
 	if !ok {
 		return fault.New(fault.LogicalError, "A worker cannot write %s", j.Into)
 	}
-	files, err := t.config.External.Connect(ctx, new(into.Source), &t.job.Session)
+	files, err := t.files().Connect(ctx, new(into.Source), &t.job.Session)
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ func (t *task) insert(ctx context.Context, j *job.Insert) (*job.Result, error) {
 		return nil, err
 	}
 	result := &job.Result{Inserted: make([]job.Inserted, len(j.Inputs))}
-	readings, stop := pipe.Start(ctx, t.config.External, j.Inputs, t.streams.Progress)
+	readings, stop := pipe.Start(ctx, t.files(), j.Inputs, t.streams.Progress)
 	defer stop()
 	for i := range j.Inputs {
 		t.piped = readings[i]
@@ -120,7 +120,7 @@ func (t *task) planParsing(runtime *exec.Runtime, sink *stage.Sink, in *job.Inpu
 	binder := &bind.Binder{Session: &in.Session, Parameters: in.Parameters}
 	options := format.ReadOptions{
 		Schema: sink.Schema.Fields(input.Columns), Settings: in.Session.Settings, Masked: input.Masked, Evaluate: binder.ConstantText,
-		NullsApart: in.Partial,
+		NullsApart: in.Partial, Budget: t.budget,
 	}
 	if input.Flattened {
 		options.Documents = documents

@@ -23,7 +23,7 @@ func (t *task) open(ctx context.Context, node *plan.Scan) (column.Source, error)
 	case *table.ColumnSizes:
 		return relation.Open(ctx, t.store, t.snapshot)
 	case *external.Relation:
-		return t.config.External.Open(ctx, relation, node, &t.job.Session, t.streams.Progress)
+		return t.files().Open(ctx, relation, node, &t.job.Session, t.streams.Progress)
 	case *pipe.Chunk:
 		return t.piped.Scan(ctx, node, dynamic.DocumentColumn)
 	case *external.Input:

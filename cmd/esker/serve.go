@@ -55,6 +55,9 @@ func roleCommand(role server.Role, name, summary, examples string) *cobra.Comman
 	flags.StringVar(&config.TLSKey, "tls-key", "", "that certificate's key")
 	flags.StringVar(&config.FilesDir, "files-dir", "./esker-files", "the only folder that file() can reach")
 	flags.IntVar(&config.MaxConcurrentQueries, "max-concurrent-queries", 0, "how many run at once while more wait (default 4 per core)")
+	flags.IntVar(&config.MaxConnections, "max-connections", server.DefaultMaxConnections, "how many may be open on each port")
+	config.ClientTimeout = server.DefaultClientTimeout
+	flags.Var((*period)(&config.ClientTimeout), "client-timeout", "how long a statement waits for a client that neither sends nor takes anything")
 	config.Retention = server.DefaultRetention
 	flags.Var((*period)(&config.Retention), "retention", "how far back time travel reaches; what only older commits need is deleted")
 	flags.IntVar(&config.MaxExports, "max-exports", 2, "how many background exports run at once in the cluster while more wait")

@@ -10,6 +10,9 @@ import (
 // batch keeps a pipeline in the same few cache lines and out of the collector's sight.
 // It serves one goroutine. A nil *Arena is valid, and allocates from the heap.
 type Arena struct {
+	// Allow, if set, is asked before the arena grows to a size. Its error is raised as a panic, for fault.Recover.
+	Allow func(size int) error
+
 	chunks [][]byte
 	at     Mark
 }
@@ -51,6 +54,11 @@ func (a *Arena) bytes(n int) []byte {
 		if free := a.chunks[a.at.chunk][a.at.offset:]; len(free) >= size {
 			a.at.offset += size
 			return spoil(free[:n:n])
+		}
+	}
+	if a.Allow != nil {
+		if err := a.Allow(a.Size() + max(size, chunkSize)); err != nil {
+			panic(err)
 		}
 	}
 	if size > chunkSize {

@@ -91,6 +91,9 @@ func (f *Flattener) forget() {
 	f.root, f.leaves, f.held = &node{leaf: &leaf{}}, map[string]*leaf{}, 0
 }
 
+// Size returns roughly the bytes that the flattener keeps from batch to batch.
+func (f *Flattener) Size() int { return f.held }
+
 // Reset starts a new batch.
 func (f *Flattener) Reset() {
 	for _, l := range f.touched {

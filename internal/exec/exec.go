@@ -63,7 +63,7 @@ func (r Runtime) RunParallel(ctx context.Context, node plan.Node, consume Consum
 	x.Budget = memory.NewBudget(r.Budget, "", 0)
 	defer x.Budget.Close()
 	for i := range x.threads {
-		x.threads[i] = &Thread{ID: i, Arena: new(column.Arena)}
+		x.threads[i] = &Thread{ID: i, Arena: &column.Arena{Allow: (&memory.Holding{Budget: x.Budget}).ResizeScratch}}
 		defer x.threads[i].Arena.Free()
 	}
 	return x.run(node, consume)
@@ -134,6 +134,8 @@ func (x *executor) run(node plan.Node, out Consumer) error {
 		return x.runJoin(n, out)
 	case *plan.Window:
 		return x.runWindow(n, out)
+	case *produced:
+		return n.push(out)
 	case *plan.Fill:
 		return x.runFill(n, out)
 	}

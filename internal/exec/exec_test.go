@@ -231,8 +231,32 @@ func TestCancellingAndPanickingFailTheQuery(t *testing.T) {
 
 func TestWhatCannotSpillHitsTheLimit(t *testing.T) {
 	r := Runtime{Budget: memory.NewBudget(nil, "max_memory_usage", 1<<20)}
-	distinct := &plan.LimitBy{Input: &plan.Numbers{Count: 1 << 30, Step: 1}, Keys: []int{0}, Count: 1}
-	if err := r.Run(t.Context(), distinct, func(column.Batch) error { return nil }); !fault.Is(err, fault.MemoryLimitExceeded) {
+	window := &plan.Window{Input: &plan.Numbers{Count: 1 << 30, Step: 1}}
+	if err := r.Run(t.Context(), window, func(column.Batch) error { return nil }); !fault.Is(err, fault.MemoryLimitExceeded) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestLimitByKeepsItsOrderWhenItSpills(t *testing.T) {
+	const rows, keys = 400_000, 150_001
+	numbers := &plan.Numbers{Count: rows, Step: 1}
+	key := call(t, "modulo", call(t, "multiply", at(numbers, 0), at(numbers, 0)), literal(keys))
+	for _, key := range []*expr.Expr{key, call(t, "toString", key)} {
+		for _, limit := range []plan.LimitBy{{Count: 1}, {Offset: 1, Count: 2}} {
+			limit.Input, limit.Keys = &plan.Project{Input: numbers, Exprs: []*expr.Expr{at(numbers, 0), key}}, []int{1}
+			var want []uint64
+			seen := make([]uint64, keys)
+			for n := range uint64(rows) {
+				if seen[n*n%keys]++; seen[n*n%keys] > limit.Offset && seen[n*n%keys] <= limit.Offset+limit.Count {
+					want = append(want, n)
+				}
+			}
+			for name, runtime := range runtimes(t) {
+				got, err := runtime.Collect(t.Context(), &limit)
+				if err != nil || !slices.Equal(column.Values[uint64](got.Columns[0]), want) {
+					t.Errorf("%s, %s keys, offset %d: %d rows, want %d; %v", name, key.Type, limit.Offset, got.Rows, len(want), err)
+				}
+			}
+		}
 	}
 }

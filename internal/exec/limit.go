@@ -2,11 +2,8 @@ package exec
 
 import (
 	"errors"
-	"math"
 
 	"github.com/eskerdb/esker/internal/column"
-	"github.com/eskerdb/esker/internal/hashtable"
-	"github.com/eskerdb/esker/internal/memory"
 	"github.com/eskerdb/esker/internal/plan"
 )
 
@@ -64,27 +61,4 @@ func pick[T any](all []T, positions []int) []T {
 		picked[i] = all[position]
 	}
 	return picked
-}
-
-func (x *executor) runLimitBy(n *plan.LimitBy, out Consumer) error {
-	index, held := hashtable.NewIndex(pick(n.Input.Types(), n.Keys)), memory.Holding{Budget: x.Budget}
-	defer held.Release()
-	end := n.Offset + min(n.Count, math.MaxUint64-n.Offset)
-	var seen []uint64
-	return x.run(n.Input, func(t *Thread, batch column.Batch) error {
-		if err := t.AwaitTurn(); err != nil {
-			return err
-		}
-		ids, kept := index.Insert(t.Arena, batch.Pick(n.Keys).Columns, batch.Rows), 0
-		seen = append(seen, make([]uint64, index.Len()-len(seen))...)
-		for row, id := range ids {
-			ids[kept] = uint32(row)
-			kept += int(column.Flag(seen[id] >= n.Offset && seen[id] < end))
-			seen[id]++
-		}
-		if err := held.Resize(index.Size() + 8*cap(seen)); err != nil || kept == 0 {
-			return err
-		}
-		return out(t, batch.Filter(t.Arena, ids[:kept]))
-	})
 }

@@ -56,6 +56,9 @@ func (x *executor) runSort(n *plan.Sort, out Consumer) error {
 		return err
 	}
 	all := inputs.all()
+	if len(all) == 0 {
+		return nil
+	}
 	if slices.ContainsFunc(all, func(in *sortInput) bool { return in.file != nil }) {
 		return x.mergeSpilled(n, all, out)
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
 	"github.com/eskerdb/esker/internal/settings"
 )
@@ -145,14 +146,33 @@ func fold(e *Expr) *Expr {
 	if !e.isFoldable() {
 		return e
 	}
-	values, err := NewEvaluator(e).Run(nil, column.Batch{Rows: 1})
+	value, err := Compute(e)
 	if err != nil {
 		return e
 	}
-	folded := Constant(values[0])
+	folded := Constant(value)
 	folded.stability = e.stability
 	return folded
 }
+
+// Compute returns the one row of an expression that reads no column. Planning has no memory budget, so this has a fixed one.
+func Compute(e *Expr) (_ *column.Vector, err error) {
+	defer fault.Recover(&err)
+	a := &column.Arena{Allow: func(size int) error {
+		if size > mostConstantBytes {
+			return fault.New(fault.MemoryLimitExceeded, "Memory limit exceeded: a constant may take %d MiB to compute", mostConstantBytes>>20)
+		}
+		return nil
+	}}
+	defer a.Free()
+	values, err := NewEvaluator(e).Run(a, column.Batch{Rows: 1})
+	if err != nil {
+		return nil, err
+	}
+	return values[0].Copy(nil), nil
+}
+
+const mostConstantBytes = 128 << 20
 
 func (e *Expr) isFoldable() bool {
 	for _, arg := range e.Args {

@@ -16,6 +16,7 @@ import (
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/format"
 	"github.com/eskerdb/esker/internal/format/compression"
+	"github.com/eskerdb/esker/internal/memory"
 	"github.com/eskerdb/esker/storage"
 )
 
@@ -54,13 +55,16 @@ type Export struct {
 
 // exported is one file of an export.
 type exported struct {
-	key      string
-	replaces bool
-	upload   storage.Upload
-	buffer   *bufio.Writer
-	encoder  io.WriteCloser
-	writer   format.Writer
-	rows     []uint32 // of the batch being divided
+	key        string
+	replaces   bool
+	upload     storage.Upload
+	sent       int
+	compresses bool
+	held       memory.Holding
+	buffer     *bufio.Writer
+	encoder    io.WriteCloser
+	writer     format.Writer
+	rows       []uint32 // of the batch being divided
 }
 
 // NewExport starts an export. If it is partitioned, each batch has one more column, a String that
@@ -88,7 +92,10 @@ func (f *Files) NewExport(ctx context.Context, partitioned bool) (*Export, error
 // Write adds rows.
 func (e *Export) Write(batch column.Batch) error {
 	if !e.partitioned {
-		return e.outputs[0].writer.Write(batch)
+		if err := e.outputs[0].writer.Write(batch); err != nil {
+			return err
+		}
+		return e.chargeFor(e.outputs[0])
 	}
 	last := len(batch.Columns) - 1
 	partitions := batch.Columns[last].Flatten(nil)
@@ -106,9 +113,39 @@ func (e *Export) Write(batch column.Batch) error {
 				return err
 			}
 			out.rows = out.rows[:0]
+			if err := e.chargeFor(out); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// Write counts what goes to the upload.
+func (out *exported) Write(p []byte) (int, error) {
+	out.sent += len(p)
+	return out.upload.Write(p)
+}
+
+// chargeFor counts a file's buffers. Where memory is tight, it has them written out first.
+func (e *Export) chargeFor(out *exported) error {
+	const worthFlushing, encoderBytes, uploadBytes = 1 << 20, 4 << 20, 32 << 20
+	size := out.buffer.Size()
+	if writer, ok := out.writer.(format.Buffering); ok {
+		if writer.Held() >= worthFlushing && e.files.memory.Tight() {
+			if err := writer.Flush(); err != nil {
+				return err
+			}
+		}
+		size += writer.Held()
+	}
+	if out.compresses {
+		size += encoderBytes
+	}
+	if e.files.Kind == S3 {
+		size += min(out.sent, uploadBytes)
+	}
+	return out.held.Resize(size)
 }
 
 func (e *Export) outputOf(partition []byte) (out *exported, err error) {
@@ -131,14 +168,14 @@ func (e *Export) start(key string) (*exported, error) {
 	if err != nil {
 		return nil, err
 	}
-	out := &exported{}
+	out := &exported{compresses: method != "", held: memory.Holding{Budget: e.files.memory}}
 	if out.key, out.replaces, err = e.claim(key); err != nil {
 		return nil, err
 	}
 	if out.upload, err = e.store.upload(e.ctx, out.key, out.replaces); err != nil {
 		return nil, err
 	}
-	e.outputs, out.buffer = append(e.outputs, out), bufio.NewWriterSize(out.upload, 64<<10)
+	e.outputs, out.buffer = append(e.outputs, out), bufio.NewWriterSize(out, 64<<10)
 	if out.encoder, err = compression.NewWriter(out.buffer, method); err != nil {
 		return nil, err
 	}
@@ -209,5 +246,6 @@ func (e *Export) withdraw(outputs []*exported) error {
 func (e *Export) Abort() {
 	for _, out := range e.outputs {
 		out.upload.Abort()
+		out.held.Release()
 	}
 }

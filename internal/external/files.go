@@ -15,6 +15,7 @@ import (
 	"github.com/eskerdb/esker/internal/format"
 	"github.com/eskerdb/esker/internal/format/compression"
 	"github.com/eskerdb/esker/internal/function"
+	"github.com/eskerdb/esker/internal/memory"
 	"github.com/eskerdb/esker/internal/settings"
 	"github.com/eskerdb/esker/storage"
 )
@@ -25,6 +26,8 @@ type Access struct {
 	FilesDir string
 	// Keys are the server's own, if its store is on S3.
 	Keys *storage.Keys
+	// Memory, if set, is charged for the buffers of readers and exports.
+	Memory *memory.Budget
 }
 
 // Files are the files of a source. They are safe for concurrent use, and hold nothing to close.
@@ -32,6 +35,7 @@ type Files struct {
 	*Source
 	settings settings.Values
 	store    store
+	memory   *memory.Budget
 }
 
 // store is one kind of place.
@@ -50,7 +54,7 @@ type content struct {
 
 // Connect returns a source's files, as a session's user may reach them.
 func (a Access) Connect(ctx context.Context, source *Source, session *function.Session) (_ *Files, err error) {
-	f := &Files{Source: source, settings: session.Settings}
+	f := &Files{Source: source, settings: session.Settings, memory: a.Memory}
 	switch source.Kind {
 	case Local:
 		f.store, err = newFolder(a.FilesDir, source.Pattern)
@@ -88,7 +92,7 @@ func (f *Files) Read(ctx context.Context, file File, options format.ReadOptions)
 		return nil, f.failure(file, err)
 	}
 	r := &Reader{Source: column.SourceOf(), File: in.file, files: f, closer: in}
-	if layout != nil {
+	if options.Budget = f.memory; layout != nil {
 		if r.Source, err = layout.NewReader(in.Input, options); err != nil {
 			_ = in.Close() // it was only read
 			return nil, f.failure(file, err)

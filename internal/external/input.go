@@ -7,6 +7,7 @@ import (
 	"github.com/eskerdb/esker/internal/exec"
 	"github.com/eskerdb/esker/internal/format"
 	"github.com/eskerdb/esker/internal/function"
+	"github.com/eskerdb/esker/internal/memory"
 	"github.com/eskerdb/esker/internal/plan"
 	"github.com/eskerdb/esker/internal/plan/bind"
 )
@@ -23,13 +24,13 @@ type Input struct {
 func (in *Input) String() string { return "input(" + in.Format + ")" }
 
 // Open returns the rows and columns of the data that a scan asks for.
-func (in *Input) Open(data io.Reader, scan *plan.Scan, session *function.Session) (column.Source, error) {
+func (in *Input) Open(data io.Reader, scan *plan.Scan, session *function.Session, budget *memory.Budget) (column.Source, error) {
 	layout, err := format.Lookup(in.Format)
 	if err != nil {
 		return nil, err
 	}
 	binder := &bind.Binder{Session: session, Parameters: in.Parameters}
-	rows, err := layout.NewReader(format.Input{Reader: data}, format.ReadOptions{Schema: in.Schema, Settings: session.Settings, Evaluate: binder.ConstantText})
+	rows, err := layout.NewReader(format.Input{Reader: data}, format.ReadOptions{Schema: in.Schema, Settings: session.Settings, Budget: budget, Evaluate: binder.ConstantText})
 	if err != nil {
 		return nil, err
 	}

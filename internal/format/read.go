@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -8,11 +9,20 @@ import (
 
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
+	"github.com/eskerdb/esker/internal/memory"
 	"github.com/eskerdb/esker/internal/settings"
 )
 
-// MaxRowSize is the most bytes that one row of input may take.
-const MaxRowSize = 64 << 20
+// RowSize is the setting behind [MaxRowSize].
+var RowSize = settings.Int("input_format_max_row_bytes", 64<<20, "The most bytes in one row of input, up to 1 GiB.")
+
+// LargestRow is as far as [RowSize] goes.
+const LargestRow = 1 << 30
+
+// MaxRowSize returns the most bytes that one row of input may take.
+func MaxRowSize(values settings.Values) int {
+	return int(min(cmp.Or(RowSize.Get(values), LargestRow), LargestRow))
+}
 
 // The settings that readers of several families obey.
 var (
@@ -32,6 +42,8 @@ type Input struct {
 type ReadOptions struct {
 	Schema   column.Schema
 	Settings settings.Values
+	// Budget is charged for the reader's own large buffers, until it is closed.
+	Budget *memory.Budget
 
 	// Unread lists more columns that the input is known to have, for a format that reads by name.
 	// They are skipped, but a header that names only them is no mistake.

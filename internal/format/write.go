@@ -18,6 +18,14 @@ type Writer interface {
 	Close(statistics Statistics) error
 }
 
+// Buffering is a [Writer] that holds many rows before it writes them.
+type Buffering interface {
+	// Held returns the bytes of its buffers.
+	Held() int
+	// Flush writes the rows that it holds, and frees the buffers.
+	Flush() error
+}
+
 // WriteOptions shape a result.
 type WriteOptions struct {
 	Settings settings.Values

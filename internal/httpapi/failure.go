@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/eskerdb/esker/internal/fault"
+	"github.com/eskerdb/esker/internal/memory"
 	"github.com/eskerdb/esker/internal/settings"
 )
 
@@ -53,14 +55,34 @@ func describe(err error) string {
 	return fmt.Sprintf("Code: %d. DB::Exception: %s. (%s) (version %s)\n", code, message, code.Name(), settings.CompatibleVersion)
 }
 
-func (r *reply) fail(err error) {
+// Refuse answers the request on a connection that there is no room for. A supervisor's /ping still succeeds.
+func Refuse(conn io.ReadWriter, cause error) error {
+	request, err := http.ReadRequest(bufio.NewReader(io.LimitReader(conn, 64<<10)))
+	status, text, header := http.StatusOK, "Ok.\n", http.Header{"Content-Type": {"text/plain; charset=UTF-8"}}
+	if err != nil || request.URL.Path != "/ping" {
+		status, text = http.StatusServiceUnavailable, describe(cause)
+		header.Set("X-ClickHouse-Exception-Code", strconv.Itoa(int(fault.CodeOf(cause))))
+	}
+	response := http.Response{
+		StatusCode: status, ProtoMajor: 1, ProtoMinor: 1, Header: header, Close: true, ContentLength: int64(len(text)), Body: io.NopCloser(strings.NewReader(text)),
+	}
+	return response.Write(conn)
+}
+
+func (r *reply) fail(err error, readOn bool) {
 	if r.body.tag != "" {
 		r.failInStream(describe(err))
 	}
-	r.discardRequest()
+	if readOn {
+		r.discardRequest()
+	} else {
+		r.w.Header().Set("Connection", "close")
+	}
 	code, header := fault.CodeOf(err), r.w.Header()
 	status, ok := statuses[code]
-	if !ok {
+	if memory.IsCrowdedOut(err) {
+		status = http.StatusServiceUnavailable
+	} else if !ok {
 		status = http.StatusInternalServerError
 	}
 	if status == http.StatusUnauthorized {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -18,11 +19,12 @@ import (
 type handler struct {
 	coordinator *coordinator.Coordinator
 	sessions    sessions
+	patience    time.Duration
 }
 
-// New returns the handler of SQL at / and /query.
-func New(c *coordinator.Coordinator) http.Handler {
-	return &handler{coordinator: c, sessions: sessions{byID: map[sessionID]*session{}, logout: c.Logout}}
+// New returns the handler of SQL at / and /query. Patience is how long a client may leave it waiting for more of a request.
+func New(c *coordinator.Coordinator, patience time.Duration) http.Handler {
+	return &handler{coordinator: c, patience: patience, sessions: sessions{byID: map[sessionID]*session{}, logout: c.Logout}}
 }
 
 // Ping answers that the process is alive.
@@ -46,8 +48,10 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	default:
 		reply := newReply(w, r)
 		defer reply.release()
-		if err := h.execute(r.Context(), r, reply); err != nil {
-			reply.fail(err)
+		body := &upload{body: r.Body, control: http.NewResponseController(w), patience: h.patience}
+		err := h.execute(r.Context(), r, body, reply)
+		if cut, silence := body.end(); err != nil {
+			reply.fail(cmp.Or(silence, err), !cut)
 		}
 	}
 }
@@ -59,9 +63,9 @@ func allowOtherOrigins(header http.Header) {
 	header.Set("Access-Control-Expose-Headers", "*")
 }
 
-func (h *handler) execute(ctx context.Context, r *http.Request, reply *reply) (err error) {
+func (h *handler) execute(ctx context.Context, r *http.Request, body *upload, reply *reply) (err error) {
 	defer fault.Recover(&err)
-	in, err := readInput(r)
+	in, err := readInput(r, body)
 	if err != nil {
 		return err
 	}
@@ -69,7 +73,7 @@ func (h *handler) execute(ctx context.Context, r *http.Request, reply *reply) (e
 		ID: cmp.Or(in.get("query_id"), r.Header.Get("X-ClickHouse-Query-Id"), uuid.NewString()), Text: in.get("query"), Body: in.body,
 		Database: cmp.Or(in.get("database"), r.Header.Get("X-ClickHouse-Database")), ReadOnly: r.Method != http.MethodPost,
 		Client:   coordinator.Client{Protocol: "HTTP", Address: r.RemoteAddr, Agent: r.UserAgent()},
-		Progress: new(job.Progress),
+		Progress: new(job.Progress), Interrupt: body.stop,
 	}
 	reply.identify(request)
 	user, password, err := credentials(r, in)

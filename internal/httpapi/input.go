@@ -38,7 +38,7 @@ var notSettings = strings.Fields(`query database default_format query_id quota_k
 // mostFormBytes bounds a multipart form, whose tables are held in memory.
 const mostFormBytes = 256 << 20
 
-func readInput(r *http.Request) (*input, error) {
+func readInput(r *http.Request, body *upload) (*input, error) {
 	// Go takes a semicolon for a mistaken separator, but in SQL it is plain text.
 	values, err := url.ParseQuery(strings.ReplaceAll(r.URL.RawQuery, ";", "%3B"))
 	if err != nil {
@@ -49,7 +49,7 @@ func readInput(r *http.Request) (*input, error) {
 		return in, nil
 	}
 	encoding := r.Header.Get("Content-Encoding")
-	if in.body, err = compression.NewReader(wholeBody{r.Body}, strings.TrimPrefix(encoding, "identity")); err != nil {
+	if in.body, err = compression.NewReader(body, strings.TrimPrefix(encoding, "identity")); err != nil {
 		return nil, err
 	}
 	if mediaType, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType == "multipart/form-data" {
@@ -59,17 +59,6 @@ func readInput(r *http.Request) (*input, error) {
 		in.body = compression.NewFrameReader(in.body)
 	}
 	return in, nil
-}
-
-// wholeBody gives a body that breaks off an error that no reader takes for the end of the data.
-type wholeBody struct{ io.Reader }
-
-func (b wholeBody) Read(p []byte) (int, error) {
-	n, err := b.Reader.Read(p)
-	if err != nil && err != io.EOF { //nolint:errorlint // only the bare value means the end
-		err = fault.New(fault.CannotReadAllData, "The request's body was cut short: %s", err.Error())
-	}
-	return n, err
 }
 
 func (in *input) readForm(form *multipart.Reader) error {

@@ -3,6 +3,7 @@
 package memory
 
 import (
+	"strings"
 	"sync/atomic"
 
 	"github.com/eskerdb/esker/internal/fault"
@@ -22,6 +23,14 @@ func NewBudget(parent *Budget, name string, limit int64) *Budget {
 	return &Budget{name: name, limit: limit, parent: parent}
 }
 
+// crowdedOut is in the error's text, since that and the code are all that a worker sends of it.
+const crowdedOut = "other statements hold most of that, so try again later"
+
+// IsCrowdedOut reports whether an error says that the process had no memory for a modest statement.
+func IsCrowdedOut(err error) bool {
+	return fault.Is(err, fault.MemoryLimitExceeded) && strings.Contains(err.Error(), crowdedOut)
+}
+
 // Reserve takes bytes from the budget, or fails and takes nothing. A negative count gives back.
 func (b *Budget) Reserve(bytes int64) error {
 	if b == nil {
@@ -34,6 +43,9 @@ func (b *Budget) Reserve(bytes int64) error {
 			used>>20, b.name, b.limit>>20)
 	} else {
 		err = b.parent.Reserve(bytes)
+		if process := b.parent; err != nil && process.parent == nil && used <= process.limit/2 {
+			err = fault.New(fault.MemoryLimitExceeded, "%w; %s", err, crowdedOut)
+		}
 	}
 	if err != nil {
 		b.used.Add(-bytes)
@@ -93,6 +105,12 @@ func (h *Holding) Resize(bytes int) error {
 	}
 	h.bytes = int64(bytes)
 	return nil
+}
+
+// ResizeScratch is [Holding.Resize] for the buffers that any work needs, which count only once they are unusually large.
+func (h *Holding) ResizeScratch(bytes int) error {
+	const usual = 16 << 20
+	return h.Resize(max(bytes-usual, 0))
 }
 
 // Release gives the whole share back.

@@ -18,7 +18,7 @@ func (s *Server) serveNative(ctx context.Context, config Config, c *coordinator.
 	if config.TCPListen == "" {
 		return nil
 	}
-	listener, err := s.listen(ctx, config.TCPListen, config.Password != "")
+	listener, err := s.listen(ctx, config, tcpapi.Refuse, config.TCPListen, config.Password != "")
 	if config.TCPOptional && errors.Is(err, syscall.EADDRINUSE) {
 		slog.Warn("the native protocol is off, since its port is taken; choose another with --tcp-listen", "address", config.TCPListen)
 		return nil
@@ -26,7 +26,7 @@ func (s *Server) serveNative(ctx context.Context, config Config, c *coordinator.
 		return err
 	}
 	s.TCPAddress = listener.Addr().String()
-	front, drained := tcpapi.Serve(listener, c), make(chan struct{})
+	front, drained := tcpapi.Serve(listener, c, config.ClientTimeout), make(chan struct{})
 	go func() { // so that it drains while HTTP does
 		defer close(drained)
 		<-s.closing

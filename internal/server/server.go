@@ -2,6 +2,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -32,7 +33,10 @@ type Config struct {
 	MemoryLimit          int64
 	MaxConcurrentQueries int
 	MaxExports           int
-	Password             string
+	// MaxConnections is for each port. ClientTimeout is how long a client may neither send nor take anything in mid-statement.
+	MaxConnections int
+	ClientTimeout  time.Duration
+	Password       string
 
 	// TCPListen is the native protocol's address, or "" for none. If TCPOptional, its being taken is only a warning.
 	TCPListen       string
@@ -71,6 +75,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 			s.Close()
 		}
 	}()
+	config.MaxConnections, config.ClientTimeout = cmp.Or(config.MaxConnections, DefaultMaxConnections), cmp.Or(config.ClientTimeout, DefaultClientTimeout)
 	if err := s.loadCertificate(config); err != nil {
 		return nil, err
 	}
@@ -110,7 +115,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	}
 
 	routes := http.NewServeMux()
-	routes.Handle("/", httpapi.New(c))
+	routes.Handle("/", httpapi.New(c, config.ClientTimeout))
 	observe(routes, newMetrics(store, conn).ofCoordinator(c, store.catalog, dispatcher), store.isReachable)
 	s.serveHTTP(listener, routes)
 	return s, nil
@@ -121,10 +126,10 @@ func (s *Server) listenHTTP(ctx context.Context, config Config) (net.Listener, e
 	if config.Role == Worker && config.Listen == "" {
 		return nil, nil
 	}
-	return s.listen(ctx, config.Listen, config.Password != "" || config.Role == Worker)
+	return s.listen(ctx, config, httpapi.Refuse, config.Listen, config.Password != "" || config.Role == Worker)
 }
 
-func (s *Server) listen(ctx context.Context, address string, mayBePublic bool) (net.Listener, error) {
+func (s *Server) listen(ctx context.Context, config Config, refuse refusal, address string, mayBePublic bool) (net.Listener, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("listen on %s: %w", address, err)
@@ -133,7 +138,7 @@ func (s *Server) listen(ctx context.Context, address string, mayBePublic bool) (
 	if bound, ok := listener.Addr().(*net.TCPAddr); !mayBePublic && (!ok || !bound.IP.IsLoopback()) {
 		return nil, fmt.Errorf("other machines could reach %s: set a password with --password-file or ESKER_PASSWORD, or listen on 127.0.0.1", address)
 	}
-	return s.secured(listener), nil
+	return s.secured(&limitedListener{Listener: listener, most: int64(config.MaxConnections), patience: config.ClientTimeout, tls: s.tls, refuse: refuse}), nil
 }
 
 func (s *Server) serveHTTP(listener net.Listener, handler http.Handler) {

@@ -10,9 +10,23 @@ func Parse(text string) (Statement, error) { return run(newParser(text), (*parse
 // missing one is an error, except in the body of a view or trigger, whose text is parsed again
 // when it is used. Parameters of other types stay in the tree.
 func ParseWith(text string, parameters map[string]string) (Statement, error) {
+	return ParseToDepth(text, parameters, DefaultDepth)
+}
+
+// ParseToDepth is [ParseWith] with another limit on nesting. Only a query or an INSERT gets a higher
+// one, since the text of other statements may be stored and parsed again.
+func ParseToDepth(text string, parameters map[string]string, depth int) (Statement, error) {
 	p := newParser(text)
-	p.parameters, p.needParameters = parameters, true
-	return run(p, (*parser).wholeStatement)
+	p.parameters, p.needParameters, p.maxDepth = parameters, true, depth
+	statement, err := run(p, (*parser).wholeStatement)
+	if err != nil || depth <= DefaultDepth {
+		return statement, err
+	}
+	switch statement.(type) {
+	case *SelectStatement, *Insert:
+		return statement, nil
+	}
+	return ParseWith(text, parameters)
 }
 
 // ParseQuery parses a SELECT.

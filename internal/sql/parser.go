@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// maxDepth bounds the height of a tree, and so the recursion of all that walk one.
-	maxDepth = 1000
+	// DefaultDepth bounds the height of a tree, and so the recursion of all that walk one.
+	DefaultDepth = 1000
 	// maxRepeated bounds the tokens that BETWEEN may repeat, which nesting would double each time.
 	maxRepeated = 1 << 20
 	// placeholderMark starts the name that stands for an Identifier parameter. No real name has it.
@@ -28,6 +28,7 @@ type parser struct {
 	failedAttempts map[int]bool // by position, so that none is made twice
 	parameters     map[string]string
 	needParameters bool
+	maxDepth       int
 }
 
 // cursor is the state that an abandoned attempt restores.
@@ -50,7 +51,9 @@ type syntaxError struct {
 // refusal is a failure that no other reading of the text could avoid.
 type refusal struct{ err error }
 
-func newParser(text string) *parser { return &parser{text: text, cursor: cursor{tok: scan(text, 0)}} }
+func newParser(text string) *parser {
+	return &parser{text: text, cursor: cursor{tok: scan(text, 0)}, maxDepth: DefaultDepth}
+}
 
 func run[T any](p *parser, rule func(*parser) T) (result T, err error) {
 	defer func() {
@@ -169,8 +172,8 @@ func (p *parser) grow() {
 }
 
 func (p *parser) checkDepth(depth int) {
-	if depth > maxDepth {
-		p.refuse(fault.TooDeepRecursion, "Maximum parse depth ("+strconv.Itoa(maxDepth)+") exceeded: the query is nested too deeply")
+	if depth > p.maxDepth {
+		p.refuse(fault.TooDeepRecursion, "Maximum parse depth ("+strconv.Itoa(p.maxDepth)+") exceeded: the query is nested too deeply; see max_parser_depth")
 	}
 }
 

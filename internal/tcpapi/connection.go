@@ -21,15 +21,12 @@ import (
 	"github.com/eskerdb/esker/internal/sql"
 )
 
-const (
-	helloTime = 30 * time.Second
-	// patience is how long a client may keep a statement waiting, for its data or to take its result.
-	patience = 5 * time.Minute
-)
+const helloTime = 30 * time.Second
 
 // connection is one client's session.
 type connection struct {
 	socket      net.Conn
+	patience    time.Duration
 	coordinator *coordinator.Coordinator
 	session     *coordinator.Session
 	client      coordinator.Client
@@ -42,20 +39,11 @@ type connection struct {
 	last *statement
 }
 
-func newConnection(socket net.Conn, c *coordinator.Coordinator) *connection {
+func newConnection(socket net.Conn, c *coordinator.Coordinator, patience time.Duration) *connection {
 	return &connection{
-		socket: socket, coordinator: c,
-		in: reader{in: bufio.NewReaderSize(socket, bufferSize)}, out: writer{out: bufio.NewWriterSize(patientWriter{socket}, bufferSize)},
+		socket: socket, coordinator: c, patience: patience,
+		in: reader{in: bufio.NewReaderSize(socket, bufferSize)}, out: writer{out: bufio.NewWriterSize(socket, bufferSize)},
 	}
-}
-
-type patientWriter struct{ net.Conn }
-
-func (w patientWriter) Write(p []byte) (int, error) {
-	if err := w.SetWriteDeadline(time.Now().Add(patience)); err != nil {
-		return 0, err
-	}
-	return w.Conn.Write(p)
 }
 
 // serve returns when the connection has ended, and its last statement too.
@@ -160,7 +148,7 @@ func (c *connection) start(ctx context.Context) {
 	}
 	c.busy.Lock()
 	s := newStatement(ctx, &c.out, request, c.in.compressed)
-	c.last = s
+	c.last, s.patience = s, c.patience
 	go func() {
 		defer c.busy.Unlock()
 		if s.run(c.coordinator, q) != nil {

@@ -33,8 +33,8 @@ func (s *statement) askForRows(ctx context.Context, header column.Schema, values
 		return nil, err
 	}
 	rows, pipe := io.Pipe()
-	silence := time.AfterFunc(patience, func() {
-		s.cancel(fault.New(fault.SocketTimeout, "The client sent none of the INSERT's data for %v", patience))
+	silence := time.AfterFunc(s.patience, func() {
+		s.cancel(fault.New(fault.SocketTimeout, "The client sent none of the INSERT's data for %v, which is --client-timeout", s.patience))
 	})
 	context.AfterFunc(ctx, func() {
 		silence.Stop()
@@ -68,7 +68,7 @@ func (s *statement) take(b block) {
 			s.cancel(err)
 			return
 		}
-		u.silence.Reset(patience)
+		u.silence.Reset(s.patience)
 	}
 	// The answer to the empty block must go before the statement can end.
 	if err := s.acknowledge(b); err != nil {

@@ -14,8 +14,10 @@
 package tcpapi
 
 import (
+	"bufio"
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"net"
 	"sync"
@@ -32,8 +34,9 @@ type Server struct {
 	goroutines  sync.WaitGroup
 }
 
-// Serve returns at once, and serves the listener until [Server.Shutdown].
-func Serve(listener net.Listener, c *coordinator.Coordinator) *Server {
+// Serve returns at once, and serves the listener until [Server.Shutdown]. Patience is how long an
+// INSERT waits for its next block.
+func Serve(listener net.Listener, c *coordinator.Coordinator, patience time.Duration) *Server {
 	halted, halt := context.WithCancel(context.Background())
 	draining, drain := context.WithCancel(halted)
 	s := &Server{listener: listener, drain: drain, halt: halt}
@@ -42,7 +45,7 @@ func Serve(listener net.Listener, c *coordinator.Coordinator) *Server {
 			socket, err := listener.Accept()
 			switch {
 			case err == nil:
-				s.goroutines.Go(func() { newConnection(socket, c).serve(halted, draining) })
+				s.goroutines.Go(func() { newConnection(socket, c, patience).serve(halted, draining) })
 			case errors.Is(err, net.ErrClosed):
 				return
 			default: // such as having no file descriptor to spare
@@ -61,4 +64,10 @@ func (s *Server) Shutdown(ctx context.Context) {
 	_ = s.listener.Close() // it fails only if it is closed
 	s.drain()
 	s.goroutines.Wait()
+}
+
+// Refuse answers the Hello on a connection that there is no room for.
+func Refuse(conn io.ReadWriter, cause error) error {
+	out := writer{out: bufio.NewWriter(conn)}
+	return out.exception(cause)
 }

@@ -29,6 +29,7 @@ type statement struct {
 	cancel     context.CancelCauseFunc
 	request    *coordinator.Request
 	compressed bool
+	patience   time.Duration
 
 	mu         sync.Mutex // guards the rest
 	out        *writer

@@ -3,8 +3,11 @@
 package cluster
 
 import (
+	"flag"
 	"fmt"
+	"strconv"
 	"testing"
+	"time"
 )
 
 // BenchmarkCoordinator reports the processor time that a coordinator spends on each statement. What a
@@ -35,4 +38,33 @@ func BenchmarkCoordinator(b *testing.B) {
 		measure(fmt.Sprint("query/workers=", workers), "SELECT k % 10, count(), sum(k) FROM t GROUP BY 1")
 	}
 	measure("commit", "INSERT INTO log VALUES (1)")
+}
+
+var memoryRows = flag.Int("memory-rows", 120_000_000, "the rows of BenchmarkMemoryLimit")
+
+// BenchmarkMemoryLimit gives one process 1 GiB and rows whose keys all differ. It fails if an answer is
+// wrong, or if the process is ever resident in a quarter more than that.
+func BenchmarkMemoryLimit(b *testing.B) {
+	const limit = 1 << 30
+	rows := strconv.Itoa(*memoryRows)
+	for b.Loop() {
+		node := Start(b).Coordinator("--memory-limit=1GiB")
+		node.Run("CREATE TABLE t (id UInt64, k UInt64, s String) ENGINE = MergeTree ORDER BY id")
+		for _, step := range [][3]string{
+			{"insert", "INSERT INTO t SELECT number, intHash64(number), concat('user-', toString(number)) FROM numbers(" + rows + ")", ""},
+			{"group", "SELECT count(), max(n) FROM (SELECT k, count() AS n FROM t GROUP BY k)", rows + "\t1"},
+			{"group by text", "SELECT count(), max(n) FROM (SELECT s, count() AS n FROM t GROUP BY s)", rows + "\t1"},
+			{"sort", "SELECT k >= 0xF000000000000000, s = concat('user-', toString(id)) FROM t ORDER BY k LIMIT 1 OFFSET " + rows + " - 1", "1\t1"},
+			{"join", "SELECT count(), countIf(a.id = b.id) FROM t AS a JOIN t AS b ON a.k = b.k", rows + "\t" + rows},
+			{"distinct", "SELECT k = intHash64(id) FROM (SELECT DISTINCT k, id FROM t LIMIT 2 OFFSET " + rows + " - 1)", "1"},
+		} {
+			start := time.Now()
+			node.Expect(step[1], step[2])
+			fmt.Printf("%-14s %6.1f s, then %4.0f MiB resident\n", step[0], time.Since(start).Seconds(), node.Metric("process_resident_memory_bytes")/(1<<20))
+		}
+		peak := node.PeakMemory()
+		if b.ReportMetric(float64(peak>>20), "peak-MiB"); peak > limit+limit/4 {
+			b.Errorf("the process took %d MiB", peak>>20)
+		}
+	}
 }

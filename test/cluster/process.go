@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"syscall"
 	"testing"
 
@@ -90,4 +91,14 @@ func (p *Process) HasEnded() bool {
 func (p *Process) ExitCode() int {
 	<-p.ended
 	return p.command.ProcessState.ExitCode()
+}
+
+// PeakMemory ends the process, and returns the most bytes that it ever had resident.
+func (p *Process) PeakMemory() int64 {
+	p.Kill()
+	usage, _ := p.command.ProcessState.SysUsage().(*syscall.Rusage)
+	if runtime.GOOS == "darwin" {
+		return usage.Maxrss
+	}
+	return usage.Maxrss << 10
 }

@@ -20,9 +20,13 @@ import (
 const (
 	// waitingPerSlot bounds the queue. Past it, clients do better to hear at once that they must retry.
 	waitingPerSlot = 128
-	loggedQueries  = 10_000
-	loggedBytes    = 16 << 10 // of each query's text
+	// A large insert mostly waits for its data or the bucket, so more of them run. One that waits holds the start of its data, so fewer do that.
+	loadsPerSlot, waitingPerLoad = 2, 8
+	loggedQueries                = 10_000
+	loggedBytes                  = 16 << 10 // of each query's text
 )
+
+var longestWait = settings.Int("queue_max_wait_ms", 60_000, "How long a statement waits for its turn on a busy server; 0 for no limit.")
 
 // Process is a statement. Its fields do not change once it is admitted.
 type Process struct {
@@ -51,7 +55,9 @@ type Entry struct {
 
 // Board holds the statements of one coordinator. It is safe for concurrent use.
 type Board struct {
-	slots chan struct{}
+	slots, loads chan struct{}
+	// loading counts the large inserts that run or wait.
+	loading atomic.Int64
 
 	mu      sync.Mutex
 	running map[string]*Process
@@ -62,11 +68,11 @@ type Board struct {
 
 // NewBoard returns a board that lets that many statements run at once.
 func NewBoard(concurrent int) *Board {
-	return &Board{slots: make(chan struct{}, concurrent), running: map[string]*Process{}}
+	return &Board{slots: make(chan struct{}, concurrent), loads: make(chan struct{}, loadsPerSlot*concurrent), running: map[string]*Process{}}
 }
 
 // Admit waits until the statement may run, and returns the context that KILL cancels. Call leave at its end.
-func (b *Board) Admit(ctx context.Context, p *Process) (_ context.Context, leave func(), _ error) {
+func (b *Board) Admit(ctx context.Context, p *Process, values settings.Values) (_ context.Context, leave func(), _ error) {
 	ctx, p.cancel = context.WithCancelCause(ctx)
 	p.ended = make(chan struct{})
 	if err := b.register(p); err != nil {
@@ -76,18 +82,47 @@ func (b *Board) Admit(ctx context.Context, p *Process) (_ context.Context, leave
 	if !p.needsSlot() {
 		return ctx, func() { b.unregister(p) }, nil
 	}
-	select {
-	case b.slots <- struct{}{}:
-		return ctx, func() { <-b.slots; b.unregister(p) }, nil
-	case <-ctx.Done():
-		err := context.Cause(ctx)
+	if err := b.take(ctx, b.slots, values); err != nil {
 		b.unregister(p)
 		return nil, nil, err
+	}
+	return ctx, func() { <-b.slots; b.unregister(p) }, nil
+}
+
+// AdmitLoad waits until an insert that has been admitted, and has turned out to be large, may go on.
+func (b *Board) AdmitLoad(ctx context.Context, values settings.Values) (leave func(), err error) {
+	if most := cap(b.loads) * (1 + waitingPerLoad); b.loading.Add(1) > int64(most) {
+		err = fault.New(fault.TooManySimultaneousQueries,
+			"Too many simultaneous queries: %d large inserts are running or waiting, and --max-concurrent-queries is %d", most, cap(b.slots))
+	} else {
+		err = b.take(ctx, b.loads, values)
+	}
+	if err != nil {
+		b.loading.Add(-1)
+		return nil, err
+	}
+	return func() { <-b.loads; b.loading.Add(-1) }, nil
+}
+
+func (b *Board) take(ctx context.Context, slots chan struct{}, values settings.Values) error {
+	var expired <-chan time.Time
+	wait := time.Duration(min(longestWait.Get(values), 1e12)) * time.Millisecond
+	if wait > 0 {
+		expired = time.After(wait)
+	}
+	select {
+	case slots <- struct{}{}:
+		return nil
+	case <-expired:
+		return fault.New(fault.TooManySimultaneousQueries, "Too many simultaneous queries: this one waited for %v, which is its %s, and --max-concurrent-queries is %d",
+			wait, longestWait.Name(), cap(b.slots))
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 }
 
 // needsSlot is false for what must get through a full server, and for inserts, which mostly
-// wait for their data or for a shared commit and are held back by memory instead.
+// wait for their data or for a shared commit and are held back by [Board.AdmitLoad] instead.
 func (p *Process) needsSlot() bool {
 	return p.Kind != "KillQuery" && p.Kind != "Show" && p.Kind != "Insert"
 }

@@ -40,6 +40,8 @@ type Insert struct {
 	Format string
 	// Body holds the data. Any error but [io.EOF] fails the insert.
 	Body io.Reader
+	// AdmitLarge, if set, is called before more than the start of a large Body is read.
+	AdmitLarge func() (leave func(), _ error)
 	// Parameters are the statement's, for expressions in Values.
 	Parameters map[string]string
 
@@ -81,6 +83,13 @@ func (w *Writer) Insert(ctx context.Context, statement Statement, request Insert
 	if request.Select == nil {
 		if err := in.readAhead(request.Body); err != nil {
 			return 0, err
+		}
+		if in.body != nil && request.AdmitLarge != nil {
+			leave, err := request.AdmitLarge()
+			if err != nil {
+				return 0, err
+			}
+			defer leave()
 		}
 	}
 	partial := partialUpdate.Get(statement.Session.Settings)

@@ -92,7 +92,7 @@ func TestOtherEncodingsOnRequest(t *testing.T) {
 }
 
 func TestAHugeRowIsRefused(t *testing.T) {
-	in := io.MultiReader(strings.NewReader("a\n"), bytes.NewReader(bytes.Repeat([]byte{'x'}, format.MaxRowSize+2)))
+	in := io.MultiReader(strings.NewReader("a\n"), bytes.NewReader(bytes.Repeat([]byte{'x'}, format.MaxRowSize(nil)+2)))
 	_, err := read("LineAsString", in, format.ReadOptions{Schema: schemaOf("s String")})
 	if err == nil || !strings.Contains(err.Error(), "64 MiB") || !strings.Contains(err.Error(), "line 2") {
 		t.Errorf("got %v", err)

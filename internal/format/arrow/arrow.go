@@ -90,6 +90,7 @@ func read(in format.Input, options format.ReadOptions) (column.Source, error) {
 	if err != nil {
 		return nil, err
 	}
+	m.budget.held.Budget = options.Budget
 	return &source{projection: projection, reader: reader, messages: m}, nil
 }
 
@@ -107,7 +108,7 @@ type source struct {
 }
 
 func (s *source) Rows() int64 { return -1 }
-func (s *source) Close()      {}
+func (s *source) Close()      { s.messages.budget.held.Release() }
 
 func (s *source) Cursor() column.Cursor {
 	return func(a *column.Arena) (column.Batch, int, error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/format"
 	"github.com/eskerdb/esker/internal/format/columnar"
+	"github.com/eskerdb/esker/internal/memory"
 )
 
 const (
@@ -34,7 +35,21 @@ type messages struct {
 }
 
 // budget is an allocator that refuses what is out of all proportion to the last message.
-type budget struct{ left int }
+type budget struct {
+	left int
+	// used is the bytes of the last message and its buffers.
+	used int
+	held memory.Holding
+	// refusal is kept here because the library words a panic its own way.
+	refusal error
+}
+
+func (b *budget) charge(size int) {
+	b.used += size
+	if b.refusal = b.held.ResizeScratch(b.used); b.refusal != nil {
+		panic(b.refusal)
+	}
+}
 
 func (b *budget) Allocate(size int) []byte { return b.Reallocate(size, nil) }
 func (b *budget) Free([]byte)              {}
@@ -43,6 +58,7 @@ func (b *budget) Reallocate(size int, old []byte) []byte {
 	if b.left -= size; size < 0 || b.left < 0 {
 		panic(damaged("a buffer claims %d bytes", size))
 	}
+	b.charge(size)
 	buffer := column.AsBytes(make([]uint64, (size+7)/8))[:size]
 	copy(buffer, old)
 	return buffer
@@ -53,6 +69,8 @@ func (m *messages) explain(err error) error {
 	switch {
 	case m.err != nil && m.err != io.EOF: //nolint:errorlint // next returns it bare
 		return m.err
+	case m.budget.refusal != nil:
+		return m.budget.refusal
 	case err != nil:
 		return damaged("%v", err)
 	}
@@ -127,7 +145,8 @@ func (m *messages) next() (err error) {
 		return damaged("a message claims a body of %d bytes, and the most allowed is %d", body, maxBodySize)
 	}
 	const anyMessage, greatestRatio, most = 256 << 20, 1024, 4 * maxBodySize
-	m.budget.left = min(anyMessage+greatestRatio*int(body), most)
+	m.budget.left, m.budget.used = min(anyMessage+greatestRatio*int(body), most), 0
+	m.budget.charge(int(body))
 	_, err = m.take(body)
 	return err
 }

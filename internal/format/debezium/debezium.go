@@ -83,6 +83,7 @@ type rewriter struct {
 	types                      map[string]*column.Type
 	version, deleted, decimals string
 
+	maxRow      int
 	line        int64
 	event, rows []byte
 	unread      []byte
@@ -95,7 +96,7 @@ type rewriter struct {
 
 func newRewriter(in io.Reader, options format.ReadOptions) *rewriter {
 	r := &rewriter{
-		in: bufio.NewReaderSize(in, 64<<10), skipRow: options.SkipRow, types: map[string]*column.Type{},
+		in: bufio.NewReaderSize(in, 64<<10), skipRow: options.SkipRow, types: map[string]*column.Type{}, maxRow: format.MaxRowSize(options.Settings),
 		version: versionColumn.Get(options.Settings), deleted: deletedColumn.Get(options.Settings), decimals: decimalMode.Get(options.Settings),
 	}
 	for _, fields := range []column.Schema{options.Schema, options.Unread} {
@@ -147,8 +148,8 @@ func (r *rewriter) readEvent() error {
 	r.event = r.event[:0]
 	for indented := false; ; {
 		piece, err := r.in.ReadSlice('\n')
-		if r.event = append(r.event, piece...); len(r.event) > format.MaxRowSize {
-			return fault.New(fault.IncorrectData, "The event at line %d is over %d bytes long", r.line+1, format.MaxRowSize)
+		if r.event = append(r.event, piece...); len(r.event) > r.maxRow {
+			return fault.New(fault.IncorrectData, "The event at line %d is over the %d bytes of %s", r.line+1, r.maxRow, format.RowSize.Name())
 		}
 		if errors.Is(err, bufio.ErrBufferFull) {
 			continue

@@ -32,7 +32,7 @@ func readLines(in format.Input, options format.ReadOptions) (column.Source, erro
 
 func readBlob(in format.Input, options format.ReadOptions) (column.Source, error) {
 	all := func(text []byte, _ int) (end, next int) { return len(text), len(text) }
-	return readStrings("RawBLOB", rowio.Open(in.Reader), rowio.Whole, all, options)
+	return readStrings("RawBLOB", rowio.Open(in.Reader, options.Settings), rowio.Whole, all, options)
 }
 
 func readStrings(name string, stream *rowio.Stream, split rowio.Splitter, cut func([]byte, int) (end, next int), options format.ReadOptions) (column.Source, error) {

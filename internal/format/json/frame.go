@@ -40,7 +40,7 @@ func (v variant) open(source io.Reader, values settings.Values, needsMeta bool) 
 		if at < len(text) {
 			at, err = in.readOpening(text, at)
 		}
-		if more := len(text) >= size && size < format.MaxRowSize; more && (at == len(text) || errors.Is(err, jsonscan.ErrCutShort)) {
+		if more := len(text) >= size && size < stream.MaxRowSize(); more && (at == len(text) || errors.Is(err, jsonscan.ErrCutShort)) {
 			continue
 		}
 		if err != nil {

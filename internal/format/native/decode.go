@@ -23,12 +23,13 @@ const (
 
 // Decoder reads Native blocks, and no byte past one. It serves one goroutine.
 type Decoder struct {
-	in       *bufio.Reader
-	revision int
-	arena    *column.Arena
-	room     int // left in the block
-	rows     int64
-	types    []parsedType // of the last block, which the next usually repeats
+	in        *bufio.Reader
+	revision  int
+	maxString int
+	arena     *column.Arena
+	room      int // left in the block
+	rows      int64
+	types     []parsedType // of the last block, which the next usually repeats
 }
 
 type parsedType struct {
@@ -37,7 +38,9 @@ type parsedType struct {
 }
 
 // NewDecoder returns a decoder for a client of that protocol revision, or 0 for a file or an HTTP body.
-func NewDecoder(in *bufio.Reader, revision int) *Decoder { return &Decoder{in: in, revision: revision} }
+func NewDecoder(in *bufio.Reader, revision int) *Decoder {
+	return &Decoder{in: in, revision: revision, maxString: format.MaxRowSize(nil)}
+}
 
 // Block reads the next block, or returns [io.EOF] if the input ends before it. LowCardinality
 // columns come dictionary-coded. See [format.Adapter] to fit the block to a table.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
-	"github.com/eskerdb/esker/internal/format"
 )
 
 func (d *Decoder) vector(t *column.Type, rows int) *column.Vector {
@@ -123,7 +122,7 @@ func (d *Decoder) strings(t *column.Type, rows int) *column.Vector {
 		if d.spend(used); len(offsets) > rows {
 			break
 		}
-		size := d.count(format.MaxRowSize, "bytes in a string")
+		size := d.count(d.maxString, "bytes in a string (see input_format_max_row_bytes)")
 		if d.spend(size + 1); cap(data)-len(data) < size+wideCopy {
 			// Grow to what the rows so far predict, within a multiple of what really arrived.
 			predicted := (len(data)/len(offsets) + 1) * (rows + rows/8)

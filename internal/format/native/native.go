@@ -38,7 +38,9 @@ func init() {
 	format.Register(format.Format{
 		Name: "Native", ContentType: format.Binary, ByName: true,
 		Read: func(in format.Input, options format.ReadOptions) (column.Source, error) {
-			return &source{decoder: NewDecoder(bufio.NewReaderSize(in.Reader, bufferSize), 0), options: options}, nil
+			decoder := NewDecoder(bufio.NewReaderSize(in.Reader, bufferSize), 0)
+			decoder.maxString = format.MaxRowSize(options.Settings)
+			return &source{decoder: decoder, options: options}, nil
 		},
 		Write: func(out io.Writer, schema column.Schema, options format.WriteOptions) (format.Writer, error) {
 			encoder, err := NewEncoder(schema, options.Revision)

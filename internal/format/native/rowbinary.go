@@ -56,7 +56,7 @@ func (r rowBinary) readHeading(stream *rowio.Stream) (names, types []string, err
 			return nil, nil, err
 		}
 		texts, end, err := r.parseHeading(data)
-		if errors.Is(err, errCutShort) && len(data) >= size && size < format.MaxRowSize {
+		if errors.Is(err, errCutShort) && len(data) >= size && size < stream.MaxRowSize() {
 			continue
 		}
 		if err != nil {
@@ -79,8 +79,8 @@ func (r rowBinary) parseHeading(data []byte) (texts []string, end int, err error
 	return texts, end, err
 }
 
-func (r rowBinary) inferSchema(in format.Input, _ settings.Values) (column.Schema, error) {
-	names, types, err := r.readHeading(rowio.Open(in.Reader))
+func (r rowBinary) inferSchema(in format.Input, values settings.Values) (column.Schema, error) {
+	names, types, err := r.readHeading(rowio.Open(in.Reader, values))
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func (r rowBinary) inferSchema(in format.Input, _ settings.Values) (column.Schem
 }
 
 func (r rowBinary) read(in format.Input, options format.ReadOptions) (column.Source, error) {
-	stream := rowio.Open(in.Reader)
+	stream := rowio.Open(in.Reader, options.Settings)
 	names, types, err := r.readHeading(stream)
 	if err != nil {
 		return nil, err
@@ -104,7 +104,7 @@ func (r rowBinary) read(in format.Input, options format.ReadOptions) (column.Sou
 	if err != nil {
 		return nil, err
 	}
-	source, err := r.rows(stream, nil, format.ReadOptions{Schema: declared, Settings: options.Settings})
+	source, err := r.rows(stream, nil, format.ReadOptions{Schema: declared, Settings: options.Settings, Budget: options.Budget})
 	return adapter.Source(source), err
 }
 

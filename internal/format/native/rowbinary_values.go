@@ -42,14 +42,14 @@ func appendValue(dst []byte, t *column.Type, v *column.Vector, row int) []byte {
 
 var (
 	errCutShort = fault.New(fault.CannotReadAllData, "the data ends too soon")
-	errLength   = fault.New(fault.TooLargeStringSize, "it claims a length over the limit of %d MiB for a row", format.MaxRowSize>>20)
+	errLength   = fault.New(fault.TooLargeStringSize, "it claims a length over the limit of %d MiB for a row", format.LargestRow>>20)
 )
 
 // readCount reads a number of things that follow, each of at least a byte.
 func readCount(data []byte, at int) (count, end int, err error) {
 	value, size := binary.Uvarint(data[at:])
 	switch {
-	case size < 0 || value > format.MaxRowSize:
+	case size < 0 || value > format.LargestRow:
 		return 0, at, errLength
 	case size == 0 || int(value) > len(data)-at-size:
 		return 0, at, errCutShort

@@ -14,6 +14,7 @@ import (
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/format"
 	"github.com/eskerdb/esker/internal/format/columnar"
+	"github.com/eskerdb/esker/internal/memory"
 )
 
 const (
@@ -30,6 +31,7 @@ type file struct {
 	temp    *os.File
 	footer  meta.FileMetaData
 	root    *node
+	budget  *memory.Budget
 }
 
 func open(in format.Input) (_ *file, err error) {
@@ -48,7 +50,7 @@ func open(in format.Input) (_ *file, err error) {
 }
 
 func (f *file) close() {
-	if f.temp != nil {
+	if f.budget.Close(); f.temp != nil {
 		_ = f.temp.Close() // it is unlinked, and was only read since it was written
 	}
 }

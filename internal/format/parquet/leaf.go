@@ -11,6 +11,7 @@ import (
 
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
+	"github.com/eskerdb/esker/internal/memory"
 )
 
 // maxEntries bounds the levels of one leaf in one batch: a few bytes can claim a row of any length.
@@ -52,7 +53,7 @@ type run struct {
 }
 
 func newLeaf(f *file, n *node, chunk *meta.ColumnChunk) *leaf {
-	l := &leaf{node: n, pages: pages{file: f, chunk: &chunk.MetaData}, entriesLeft: chunk.MetaData.NumValues}
+	l := &leaf{node: n, pages: pages{file: f, chunk: &chunk.MetaData, held: memory.Holding{Budget: f.budget}}, entriesLeft: chunk.MetaData.NumValues}
 	l.turned.L = &l.mutex
 	switch {
 	case chunk.FilePath != "":
@@ -88,6 +89,8 @@ func (l *leaf) read(a *column.Arena, c claim) (r run, err error) {
 	}
 	if c.last && l.window+l.undecoded+int(l.entriesLeft) > 0 {
 		return r, damaged("it has more rows than its row group")
+	} else if c.last {
+		l.pages.held.Release()
 	}
 	return r, nil
 }

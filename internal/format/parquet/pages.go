@@ -16,6 +16,7 @@ import (
 
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/format/compression"
+	"github.com/eskerdb/esker/internal/memory"
 )
 
 const (
@@ -35,6 +36,7 @@ type pages struct {
 	fetched   []byte // what is left to parse
 	buffer    []byte // holds fetched
 	page      []byte
+	held      memory.Holding
 }
 
 // start fetches the first bytes. It may be called ahead of time, from any goroutine.
@@ -61,12 +63,18 @@ func (p *pages) fetch(size int) error {
 	}
 	kept, added := len(p.fetched), int(min(int64(size-len(p.fetched)+p.ahead), p.end-p.next))
 	if cap(p.buffer) < kept+added {
+		if err := p.charge(kept+added, cap(p.page)); err != nil {
+			return err
+		}
 		p.buffer = make([]byte, kept+added)
 	}
 	copy(p.buffer, p.fetched)
 	p.fetched, p.next = p.buffer[:kept+added], p.next+int64(added)
 	return p.file.readAt(p.fetched[kept:], p.next-int64(added))
 }
+
+// charge counts buffers of those sizes, and the page's values once decoded.
+func (p *pages) charge(fetched, page int) error { return p.held.Resize(fetched + 2*page) }
 
 func (p *pages) readHeader() (*meta.PageHeader, error) {
 	for wanted := 1; ; wanted = 2 * len(p.fetched) {
@@ -107,6 +115,9 @@ func (p *pages) read() (*meta.PageHeader, []byte, error) {
 		return nil, nil, damaged("a page does not match its checksum")
 	}
 	if cap(p.page) < size+padding {
+		if err := p.charge(cap(p.buffer), size); err != nil {
+			return nil, nil, err
+		}
 		p.page = make([]byte, size+size/8+padding)
 	}
 	return header, p.page[:size], p.expand(p.page[:size], data, header)

@@ -21,6 +21,7 @@ import (
 	"github.com/eskerdb/esker/internal/format"
 	"github.com/eskerdb/esker/internal/format/columnar"
 	"github.com/eskerdb/esker/internal/format/infer"
+	"github.com/eskerdb/esker/internal/memory"
 	"github.com/eskerdb/esker/internal/settings"
 )
 
@@ -55,7 +56,11 @@ func read(in format.Input, options format.ReadOptions) (column.Source, error) {
 	if err != nil {
 		return nil, err
 	}
+	f.budget = memory.NewBudget(options.Budget, "", 0)
 	projection, err := columnar.NewProjection(f.root.schema(), options)
+	if err == nil && f.spooled && f.temp == nil {
+		err = f.budget.Reserve(f.size)
+	}
 	if err != nil {
 		f.close()
 		return nil, err

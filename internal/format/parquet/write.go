@@ -33,6 +33,7 @@ type writer struct {
 	written               int64
 	footer                meta.FileMetaData
 	chunks                []*chunkWriter
+	types                 []*column.Type
 	pending               *column.BatchBuilder
 	arena                 column.Arena
 	rows, bytes           int64 // of the row group so far, with the pending rows
@@ -41,7 +42,7 @@ type writer struct {
 
 func newWriter(out io.Writer, schema column.Schema, options format.WriteOptions) (format.Writer, error) {
 	w := &writer{
-		out: out, pending: column.NewBatchBuilder(nil, schema.Types(), 0),
+		out: out, types: schema.Types(), pending: column.NewBatchBuilder(nil, schema.Types(), 0),
 		groupRows: max(1, groupRows.Get(options.Settings)), groupBytes: groupBytes.Get(options.Settings),
 	}
 	d := describer{codec: map[string]meta.CompressionCodec{
@@ -125,6 +126,24 @@ func (w *writer) endGroup() error {
 	w.footer.RowGroups, w.footer.NumRows = append(w.footer.RowGroups, group), w.footer.NumRows+w.rows
 	w.rows, w.bytes = 0, 0
 	return nil
+}
+
+func (w *writer) Held() int {
+	held := w.pending.Size() + w.arena.Size()
+	for _, chunk := range w.chunks {
+		held += cap(chunk.pages) + cap(chunk.scratch)
+	}
+	return held
+}
+
+func (w *writer) Flush() error {
+	err := w.endGroup()
+	w.pending = column.NewBatchBuilder(nil, w.types, 0)
+	w.arena.Free()
+	for _, chunk := range w.chunks {
+		chunk.pages, chunk.scratch = nil, nil
+	}
+	return err
 }
 
 func (w *writer) Totals(column.Batch) error { return nil }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/format"
+	"github.com/eskerdb/esker/internal/memory"
+	"github.com/eskerdb/esker/internal/settings"
 )
 
 // A larger chunk takes the lock less often; a smaller one stays in cache with its columns.
@@ -38,10 +40,17 @@ type Stream struct {
 	binary  bool
 	lines   int64 // before pending
 	rows    int64
+	maxRow  int
+	held    memory.Holding
 }
 
 // Open returns the stream of a binary input.
-func Open(in io.Reader) *Stream { return &Stream{in: in, binary: true} }
+func Open(in io.Reader, values settings.Values) *Stream {
+	return &Stream{in: in, binary: true, maxRow: format.MaxRowSize(values)}
+}
+
+// MaxRowSize returns the most bytes that a row may take.
+func (s *Stream) MaxRowSize() int { return s.maxRow }
 
 // fill reads on until data has that size or the input ends.
 func (s *Stream) fill(data []byte, size int) ([]byte, error) {
@@ -88,11 +97,12 @@ func (s *Stream) locate(before []byte, err error) error {
 
 var newline = []byte{'\n'}
 
-var errRowSize = fault.New(fault.IncorrectData,
-	"A row is larger than the limit of %d MiB, or has a quote or bracket that is never closed", format.MaxRowSize>>20)
-
 func (s *Stream) fillRows(data []byte, split Splitter, size int) (_ []byte, end, rows int, err error) {
-	for ; ; size = min(2*len(data), format.MaxRowSize+1) {
+	for size = min(size, s.maxRow+1); ; size = min(2*len(data), s.maxRow+1) {
+		// The chunk, what is left over from it, and the buffer that it outgrew.
+		if err := s.held.ResizeScratch(3 * size); err != nil {
+			return data, 0, 0, err
+		}
 		if data, err = s.fill(data, size); err != nil {
 			return data, 0, 0, err
 		}
@@ -101,8 +111,9 @@ func (s *Stream) fillRows(data []byte, split Splitter, size int) (_ []byte, end,
 			return data, 0, 0, s.locate(data[:end], err)
 		case end > 0 || s.ended:
 			return data, end, rows, nil
-		case len(data) > format.MaxRowSize:
-			return data, 0, 0, s.locate(nil, errRowSize)
+		case len(data) > s.maxRow:
+			return data, 0, 0, s.locate(nil, fault.New(fault.IncorrectData,
+				"A row is larger than the limit of %d bytes in %s, or has a quote or bracket that is never closed", s.maxRow, format.RowSize.Name()))
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/eskerdb/esker/internal/fault"
+	"github.com/eskerdb/esker/internal/format"
 	"github.com/eskerdb/esker/internal/format/compression"
 	"github.com/eskerdb/esker/internal/settings"
 )
@@ -42,7 +43,7 @@ var byteOrderMarks = []struct {
 // OpenText returns the stream of a text input, as UTF-8 with no byte-order mark.
 func OpenText(in io.Reader, values settings.Values) (*Stream, error) {
 	const longestMagic = 16
-	s := &Stream{in: in}
+	s := &Stream{in: in, maxRow: format.MaxRowSize(values)}
 	if KeepsBytes(values) {
 		return s, nil
 	}

@@ -1,6 +1,7 @@
 package arrays
 
 import (
+	"math"
 	"slices"
 
 	"github.com/eskerdb/esker/internal/cast"
@@ -9,6 +10,7 @@ import (
 	"github.com/eskerdb/esker/internal/function"
 	"github.com/eskerdb/esker/internal/function/kit"
 	"github.com/eskerdb/esker/internal/function/lists"
+	"github.com/eskerdb/esker/internal/settings"
 )
 
 func init() {
@@ -43,6 +45,8 @@ func bindArray(call *function.Call) (function.Overload, error) {
 	}, nil
 }
 
+var rangeElements = settings.Int("function_range_max_elements_in_block", lists.MaxElements, "The most elements that range() makes for one batch of rows.")
+
 func bindRange(call *function.Call) (function.Overload, error) {
 	types := call.Types()
 	for i, t := range types {
@@ -62,6 +66,7 @@ func bindRange(call *function.Call) (function.Overload, error) {
 	if elem.IsSigned() {
 		fill = fillRanges[int64]
 	}
+	most := uint64(min(rangeElements.Get(call.Session.Settings), math.MaxInt32))
 	return function.Overload{Result: result, Kernel: func(a *column.Arena, args []*column.Vector, rows int) (*column.Vector, error) {
 		if nulls := column.AnyNull(a, args...); slices.Contains(nulls, 1) {
 			return nil, fault.New(fault.BadArguments, "The arguments of function range must not be NULL")
@@ -70,7 +75,7 @@ func bindRange(call *function.Call) (function.Overload, error) {
 		for i, arg := range args {
 			words[i] = cast.Numbers(a, arg, word)
 		}
-		offsets, elems, err := fill(a, words, rows)
+		offsets, elems, err := fill(a, words, rows, most)
 		if err != nil {
 			return nil, err
 		}
@@ -78,7 +83,7 @@ func bindRange(call *function.Call) (function.Overload, error) {
 	}}, nil
 }
 
-func fillRanges[T int64 | uint64](a *column.Arena, args []*column.Vector, rows int) ([]uint32, *column.Vector, error) {
+func fillRanges[T int64 | uint64](a *column.Arena, args []*column.Vector, rows int, most uint64) ([]uint32, *column.Vector, error) {
 	starts, ends, steps := column.AllocZeroed[T](a, rows), column.Values[T](args[0]), column.Alloc[T](a, rows)
 	for i := range steps {
 		steps[i] = 1
@@ -102,8 +107,9 @@ func fillRanges[T int64 | uint64](a *column.Arena, args []*column.Vector, rows i
 		case step < 0 && start > end:
 			size = (uint64(start-end)-1)/uint64(-step) + 1
 		}
-		if err := lists.CheckSize(fault.ArgumentOutOfBound, "range", max(size, size+uint64(offsets[row]))); err != nil {
-			return nil, nil, err
+		if total := max(size, size+uint64(offsets[row])); total > most {
+			return nil, nil, fault.New(fault.ArgumentOutOfBound, "A call to function range would produce at least %d array elements, and %s allows %d",
+				total, rangeElements.Name(), most)
 		}
 		offsets[row+1] = offsets[row] + uint32(size)
 	}

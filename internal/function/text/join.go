@@ -104,7 +104,7 @@ func join(a *column.Arena, vectors kit.Args, rows int) (*column.Vector, error) {
 	return column.FromStrings(column.String, ends, out), nil
 }
 
-var errTooLarge = fault.New(fault.TooLargeStringSize, "A function may build at most 1 GiB of text for one batch; lower max_block_size")
+var errTooLarge = fault.New(fault.TooLargeStringSize, "A function may build at most 1 GiB of text for one batch")
 
 // reserve makes room for text whose size an argument decides.
 func reserve(out *column.Builder, size int) error {

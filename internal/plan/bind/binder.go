@@ -144,16 +144,25 @@ func try(run func()) (err error) {
 func (b *Binder) spend(expressions int) {
 	if b.budget -= expressions; b.budget < 0 {
 		// Not a failure, which a try would answer by binding yet more.
-		panic(fault.New(fault.TooBigAST, "The query is too big once its aliases and WITH queries are expanded; see the setting %s",
+		panic(fault.New(fault.TooBigAST, "The query is too big once its aliases, WITH queries and constants are expanded; see the setting %s",
 			maxExpandedElements.Name()))
+	}
+}
+
+// spendOnConstant counts a large computed value as many expressions, since the plan holds it.
+func (b *Binder) spendOnConstant(e *expr.Expr) {
+	const bytesPerExpression = 512
+	if e.Kind == expr.KindConstant {
+		b.spend(e.Value.Size() / bytesPerExpression)
 	}
 }
 
 // descend bounds the recursion, which views and SQL functions could make endless. Defer ascend after it.
 func (b *Binder) descend() {
-	const deepest = 2000
-	if b.spend(1); b.depth >= deepest {
-		panic(fault.New(fault.TooDeepRecursion, "The query nests more than %d deep; does a view or a SQL function use itself?", deepest))
+	const usual = 2 * sql.DefaultDepth
+	if b.spend(1); b.depth >= usual && b.depth >= 2*ParserDepth(b.Session.Settings) {
+		panic(fault.New(fault.TooDeepRecursion, "The query nests more than %d deep, twice %s; does a view or a SQL function use itself?",
+			b.depth, maxParserDepth.Name()))
 	}
 	b.depth++
 }

@@ -200,6 +200,7 @@ func (s *scope) conditional(args []sql.Expr) *expr.Expr {
 func (s *scope) call(name string, args ...*expr.Expr) *expr.Expr {
 	result, err := expr.Call(s.session, name, args...)
 	if err == nil {
+		s.spendOnConstant(result)
 		return result
 	}
 	// The function may need a constant, which a subquery's column is.
@@ -244,7 +245,7 @@ func evaluate(e *expr.Expr) *column.Vector {
 	if e.Kind == expr.KindConstant {
 		return e.Value.WithType(e.Type)
 	}
-	return must(expr.NewEvaluator(e).Run(nil, column.Batch{Rows: 1}))[0].Flatten(nil).WithType(e.Type)
+	return must(expr.Compute(e)).WithType(e.Type)
 }
 
 // condition binds a clause that keeps or drops rows. A nil one has no conditions.

@@ -1,6 +1,9 @@
 package bind
 
-import "github.com/eskerdb/esker/internal/settings"
+import (
+	"github.com/eskerdb/esker/internal/settings"
+	"github.com/eskerdb/esker/internal/sql"
+)
 
 // Final is the setting that an [Environment] obeys by reading a table as with FINAL, if it can be.
 var Final = settings.Bool("final", false, "Read every table that allows it as with FINAL.")
@@ -37,5 +40,13 @@ var (
 		"A condition to add to every read of some tables, as {'table': 'condition'}.")
 	maxExpandedElements = settings.Int("max_expanded_ast_elements", 500_000,
 		"The most expressions in a statement once aliases, WITH queries, views and SQL functions are expanded.")
+	maxParserDepth = settings.Int("max_parser_depth", sql.DefaultDepth,
+		"How deep a statement may nest. Only SELECT and INSERT go past 1,000, and none past 10,000.")
 	maxRecursion = settings.Int("max_recursive_cte_evaluation_depth", 1000, "The most rounds of a WITH RECURSIVE query.")
 )
+
+// ParserDepth returns how deep the settings let a statement nest.
+func ParserDepth(values settings.Values) int {
+	const deepest = 10_000
+	return int(min(orUnlimited(maxParserDepth.Get(values)), deepest))
+}

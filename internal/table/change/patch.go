@@ -12,6 +12,7 @@ import (
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/format"
 	"github.com/eskerdb/esker/internal/function"
+	"github.com/eskerdb/esker/internal/memory"
 	"github.com/eskerdb/esker/internal/table"
 	"github.com/eskerdb/esker/internal/table/build"
 	"github.com/eskerdb/esker/internal/table/scan"
@@ -62,6 +63,20 @@ func (patch Patch) Apply(ctx context.Context, target *build.Target, session *fun
 	locators, holders, err := p.locate(ctx, parts)
 	if err != nil {
 		return column.Batch{}, err
+	}
+	// The stored rows may be far wider than the patch's, so a sample says beforehand what they will take.
+	const sampled, copies = 256, 4
+	held := memory.Holding{Budget: target.Budget}
+	defer held.Release()
+	if len(locators) > 32*sampled {
+		sample, err := p.fetch(ctx, session, parts, locators[:sampled])
+		if err != nil {
+			return column.Batch{}, err
+		}
+		sample.Columns = slices.DeleteFunc(sample.Columns, func(v *column.Vector) bool { return v == nil })
+		if err := held.Resize(copies * sample.Size() * (len(locators) / sampled)); err != nil {
+			return column.Batch{}, err
+		}
 	}
 	stored, err := p.fetch(ctx, session, parts, locators)
 	if err != nil {

@@ -12,15 +12,17 @@ import (
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/format"
 	"github.com/eskerdb/esker/internal/function"
+	"github.com/eskerdb/esker/internal/memory"
 	"github.com/eskerdb/esker/internal/textcodec"
 )
 
 // documents is the first step of a feed whose table has dynamic columns. If the input has documents,
 // it flattens them, and turns each batch into one that has every declared column, with a mask.
 type documents struct {
-	sink  *Sink
-	codec *textcodec.Options
-	input Input
+	sink   *Sink
+	codec  *textcodec.Options
+	input  Input
+	maxRow int
 	// text is the place of the documents in the input, or -1.
 	text     int
 	declared []declared
@@ -30,6 +32,7 @@ type documents struct {
 	// Each thread has an arena, which is all that a format's reader knows of it.
 	mu         sync.Mutex
 	flatteners map[*column.Arena]*dynamic.Flattener
+	held       map[*dynamic.Flattener]*memory.Holding
 }
 
 // declared is a column that documents can fill.
@@ -43,8 +46,9 @@ type declared struct {
 // newDocuments returns the step, and describes the batches that it makes.
 func (s *Sink) newDocuments(session *function.Session, input Input) (d *documents, output Input, err error) {
 	d = &documents{
-		sink: s, codec: textcodec.FormatOptions(session.Settings), input: input,
+		sink: s, codec: textcodec.FormatOptions(session.Settings), input: input, maxRow: format.MaxRowSize(session.Settings),
 		text: slices.Index(input.Columns, s.Schema.Document), flatteners: map[*column.Arena]*dynamic.Flattener{},
+		held: map[*dynamic.Flattener]*memory.Holding{},
 	}
 	if d.text < 0 {
 		return d, input, nil
@@ -84,8 +88,16 @@ func (d *documents) flattener(a *column.Arena) *dynamic.Flattener {
 	if d.flatteners[a] == nil {
 		d.flatteners[a] = dynamic.NewFlattener(d.sink.Schema.Paths, d.codec)
 		d.flatteners[a].NullsApart = d.input.Partial
+		d.held[d.flatteners[a]] = &memory.Holding{Budget: d.sink.Budget}
 	}
 	return d.flatteners[a]
+}
+
+// charge counts a flattener against the budget, until the job ends.
+func (d *documents) charge(flattener *dynamic.Flattener) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.held[flattener].ResizeScratch(flattener.Size())
 }
 
 // Documents is the [format.ReadOptions.Documents] of an input that is [Input.Flattened].
@@ -107,6 +119,9 @@ func (d *documents) read(a *column.Arena, flattener *dynamic.Flattener, given co
 		if refusal := d.flatten(flattener, given.Columns[d.text]); refusal != nil {
 			return out, refusal, nil
 		}
+	}
+	if err := d.charge(flattener); err != nil {
+		return out, nil, err
 	}
 	out.Rows = given.Rows
 	masks := make([]*column.Vector, len(d.declared))
@@ -139,8 +154,8 @@ func (d *documents) flatten(flattener *dynamic.Flattener, texts *column.Vector) 
 		case texts.IsNull(row):
 		case d.input.Layered:
 			err = flattener.ReadLayers(text, row)
-		case len(text) > format.MaxRowSize:
-			err = fault.New(fault.IncorrectData, "it has %d bytes, and a document may have %d", len(text), format.MaxRowSize)
+		case len(text) > d.maxRow:
+			err = fault.New(fault.IncorrectData, "it has %d bytes, and %s allows %d", len(text), format.RowSize.Name(), d.maxRow)
 		default:
 			err = flattener.ReadText(text, row)
 		}

@@ -15,7 +15,6 @@ import (
 	"github.com/eskerdb/esker/internal/job"
 	"github.com/eskerdb/esker/internal/pipe"
 	"github.com/eskerdb/esker/internal/plan"
-	"github.com/eskerdb/esker/internal/plan/bind"
 	"github.com/eskerdb/esker/internal/table"
 	"github.com/eskerdb/esker/internal/table/scan"
 	"github.com/eskerdb/esker/internal/table/stage"
@@ -117,9 +116,8 @@ func (t *task) planParsing(runtime *exec.Runtime, sink *stage.Sink, in *job.Inpu
 			input.Masked = append(input.Masked, i)
 		}
 	}
-	binder := &bind.Binder{Session: &in.Session, Parameters: in.Parameters}
 	options := format.ReadOptions{
-		Schema: sink.Schema.Fields(input.Columns), Settings: in.Session.Settings, Masked: input.Masked, Evaluate: binder.ConstantText,
+		Schema: sink.Schema.Fields(input.Columns), Settings: in.Session.Settings, Masked: input.Masked, Evaluate: t.evaluator(in),
 		NullsApart: in.Partial, Budget: t.budget,
 	}
 	if input.Flattened {

@@ -126,6 +126,7 @@ func loadCommand() *cobra.Command {
 	flags.StringVarP(&options.Format, "format", "f", "", "of the files (default what their names imply)")
 	flags.StringVar(&options.OrderBy, "order-by", "", "the new table's sorting key, such as 'site, time'")
 	flags.BoolVar(&options.Append, "append", false, "add to a table that exists")
+	flags.StringArrayVar(&options.Settings, "setting", nil, "how to read the files, as in input_format_csv_skip_first_lines=1; may be repeated")
 	command.MarkFlagsMutuallyExclusive("order-by", "append")
 	server.attach(command, func(s *shell.Shell, files []string) error { return s.Load(command.Context(), files, options) })
 	return command

@@ -14,14 +14,15 @@ import (
 )
 
 // RowSize is the setting behind [MaxRowSize].
-var RowSize = settings.Int("input_format_max_row_bytes", 64<<20, "The most bytes in one row of input, up to 1 GiB.")
+var RowSize = settings.Int("input_format_max_row_bytes", 64<<20, "The most bytes in one row of input, from 64 KiB to 1 GiB.")
 
 // LargestRow is as far as [RowSize] goes.
 const LargestRow = 1 << 30
 
 // MaxRowSize returns the most bytes that one row of input may take.
 func MaxRowSize(values settings.Values) int {
-	return int(min(cmp.Or(RowSize.Get(values), LargestRow), LargestRow))
+	const least = 64 << 10 // readers look this far ahead for a header
+	return int(max(least, min(cmp.Or(RowSize.Get(values), LargestRow), LargestRow)))
 }
 
 // The settings that readers of several families obey.

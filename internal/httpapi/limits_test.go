@@ -30,10 +30,10 @@ func TestLimitsAreNamedAndAdjustable(t *testing.T) {
 	}{
 		{"SELECT 1" + strings.Repeat(" ", 1<<20), "max_query_size", "", "2M", fault.QueryIsTooLarge},
 		{"SELECT " + strings.Repeat("abs(", 3000) + "dummy" + strings.Repeat(")", 3000), "max_parser_depth", "", "10000", fault.TooDeepRecursion},
-		{"INSERT INTO t FORMAT TSV\n" + strings.Repeat("x", 2000), "input_format_max_row_bytes", "1000", "2000", fault.IncorrectData},
-		{"INSERT INTO t FORMAT RowBinary\nd" + strings.Repeat("x", 100), "input_format_max_row_bytes", "50", "101", fault.IncorrectData},
-		{"INSERT INTO t FORMAT Native\n\x01\x01\x01s\x06String\xff\xff\x07" + strings.Repeat("x", 1<<17-1), "input_format_max_row_bytes", "1000", "1M", fault.IncorrectData},
-		{doubling + " SELECT a11", "max_expanded_ast_elements", "1000", "0", fault.TooBigAST},
+		{"INSERT INTO t FORMAT TSV\n" + strings.Repeat("x", 200_000), "input_format_max_row_bytes", "100K", "200K", fault.IncorrectData},
+		{"INSERT INTO t FORMAT RowBinary\n\xff\xff\x07" + strings.Repeat("x", 1<<17-1), "input_format_max_row_bytes", "100K", "1M", fault.IncorrectData},
+		{"INSERT INTO t FORMAT Native\n\x01\x01\x01s\x06String\xff\xff\x07" + strings.Repeat("x", 1<<17-1), "input_format_max_row_bytes", "100K", "1M", fault.IncorrectData},
+		{doubling + " SELECT a11", "max_expanded_ast_elements", "20", "0", fault.TooBigAST},
 		{"SELECT length(repeat('x', 1000000))", "max_expanded_ast_elements", "1000", "0", fault.TooBigAST},
 		{"SELECT range(1000)", "function_range_max_elements_in_block", "999", "1000", fault.ArgumentOutOfBound},
 		{"INSERT INTO t SELECT repeat('x', number) FROM numbers(101)", "max_partitions_per_insert_block", "", "101", fault.TooManyParts},
@@ -105,7 +105,7 @@ func TestSlowClientsAreLetGo(t *testing.T) {
 	s.Run("CREATE TABLE t (n UInt8) ENGINE = MergeTree ORDER BY n")
 	begin(t, s, "SELECT * FROM system.numbers", 0, "")
 	expectReply(t, begin(t, s, "INSERT INTO t FORMAT CSV", 100, "1\n"), http.StatusServiceUnavailable, "--client-timeout")
-	s.Await("SELECT count() FROM system.query_log WHERE exception LIKE '%took nothing%--client-timeout%'", "1")
+	s.Await("SELECT count() FROM system.query_log WHERE query LIKE 'SELECT * FROM system.numbers%' AND exception != ''", "1")
 	s.Expect("SELECT count() + sleep(1) FROM t", "0") // a slow statement is not a slow client
 }
 

@@ -41,6 +41,9 @@ type Input struct {
 	Data []byte
 	// Parameters are the statement's, for expressions in Values.
 	Parameters map[string]string
+	// Computed lists those of them that read tables or dictionaries, and Constants is one row of their values.
+	Computed  []string
+	Constants *Plan
 
 	// Piped, if set, is a pipe's file or messages: the data, or what Select reads.
 	Piped plan.Relation

@@ -12,6 +12,7 @@ import (
 	"github.com/eskerdb/esker/internal/format"
 	_ "github.com/eskerdb/esker/internal/format/all" // a file may be in any of them
 	"github.com/eskerdb/esker/internal/format/compression"
+	"github.com/eskerdb/esker/internal/settings"
 )
 
 // dataFile is a file to load.
@@ -27,7 +28,7 @@ type dataFile struct {
 var resultDocument = regexp.MustCompile(`^\s*\{\s*"meta"\s*:\s*\[\s*\{\s*"name"`)
 
 // inspect finds out how a file is compressed and laid out, and if asked to, its columns.
-func inspect(path, formatName string, infer bool) (_ *dataFile, err error) {
+func inspect(path, formatName string, infer bool, values settings.Values) (_ *dataFile, err error) {
 	defer fault.Recover(&err)
 	info, err := os.Stat(path)
 	if err != nil {
@@ -67,7 +68,7 @@ func inspect(path, formatName string, infer bool) (_ *dataFile, err error) {
 	if f.compression == "" {
 		in.At, in.Size = file, f.size
 	}
-	f.schema, _, err = f.format.InferSchema(in, nil)
+	f.schema, _, err = f.format.InferSchema(in, values)
 	return f, err
 }
 

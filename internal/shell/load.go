@@ -16,6 +16,7 @@ import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/format"
+	"github.com/eskerdb/esker/internal/settings"
 	"github.com/eskerdb/esker/internal/sql"
 )
 
@@ -27,14 +28,24 @@ type LoadOptions struct {
 	OrderBy string
 	// Append loads into a table that exists. Without it such a table is an error, so that a command run twice doubles no row.
 	Append bool
+	// Settings, each as name=value, say how to read the files.
+	Settings []string
 }
 
 // Load makes a table that fits the files, and inserts them one by one, each whole or not at all.
 func (s *Shell) Load(ctx context.Context, paths []string, options LoadOptions) error {
+	var values settings.Values
+	for _, setting := range options.Settings {
+		name, value, _ := strings.Cut(setting, "=")
+		var err error
+		if values, err = values.With(strings.TrimSpace(name), value); err != nil {
+			return fmt.Errorf("--setting: %w", err)
+		}
+	}
 	files := make([]*dataFile, len(paths))
 	for i, path := range paths {
 		var err error
-		if files[i], err = inspect(path, options.Format, !options.Append); err != nil {
+		if files[i], err = inspect(path, options.Format, !options.Append, values); err != nil {
 			return fmt.Errorf("%s: %s", printable(path), printableLines(err.Error()))
 		}
 	}
@@ -45,7 +56,7 @@ func (s *Shell) Load(ctx context.Context, paths []string, options LoadOptions) e
 		}
 	}
 	for i, file := range files {
-		err := s.upload(ctx, table, file)
+		err := s.upload(ctx, table, file, values)
 		switch {
 		case err == nil:
 			continue
@@ -120,7 +131,7 @@ func commonType(a, b *column.Type) *column.Type {
 	return column.String.WithNullable(true)
 }
 
-func (s *Shell) upload(ctx context.Context, table string, file *dataFile) error {
+func (s *Shell) upload(ctx context.Context, table string, file *dataFile, values settings.Values) error {
 	in, err := file.open()
 	if err != nil {
 		return err
@@ -133,13 +144,17 @@ func (s *Shell) upload(ctx context.Context, table string, file *dataFile) error 
 		}
 		table += " (" + strings.Join(names, ", ") + ")"
 	}
+	// A key that first appears past the sample must not be dropped in silence.
+	parameters := url.Values{"database": {s.database}, format.SkipUnknownFields.Name(): {"0"}}
+	for name, value := range values {
+		parameters.Set(name, value)
+	}
 	sent, name, started := &countingReader{Reader: in}, printable(file.path), time.Now()
 	stopProgress := s.err.showProgress(ctx, func(context.Context) (int64, int64, string) { return sent.count.Load(), file.size, name })
 	defer stopProgress()
 	return s.client.do(ctx, call{
 		text: "INSERT INTO " + table + " FORMAT " + file.format.Name, data: sent, encoding: file.compression,
-		// A key that first appears past the sample must not be dropped in silence.
-		parameters: url.Values{"database": {s.database}, format.SkipUnknownFields.Name(): {"0"}},
+		parameters: parameters,
 	}, func(a answer) error {
 		stopProgress()
 		_, err := fmt.Fprintf(s.out, "%s: %s (%.1f s)\n", name, counted(a.written, "row"), time.Since(started).Seconds())

@@ -45,9 +45,21 @@ func leftmost(query sql.Query, named []sql.WithItem) sql.TableName {
 	return sql.TableName{}
 }
 
+// FunctionKind is the kind of the catalog's objects that hold SQL functions.
+const FunctionKind = "function"
+
 // InlineFunctions replaces each call of a SQL function with its body, so that a maintained view
 // keeps its meaning whatever becomes of the function.
-func InlineFunctions(query sql.Query, lookup func(name string) (string, bool)) (_ sql.Query, err error) {
+func InlineFunctions(query sql.Query, lookup func(name string) (string, bool)) (sql.Query, error) {
+	return inline(query, sql.Rewriter.Query, lookup)
+}
+
+// InlineFunctionsIn is [InlineFunctions] for an expression.
+func InlineFunctionsIn(e sql.Expr, lookup func(name string) (string, bool)) (sql.Expr, error) {
+	return inline(e, sql.Rewriter.Expr, lookup)
+}
+
+func inline[T sql.Node](node T, rewrite func(sql.Rewriter, T) T, lookup func(name string) (string, bool)) (_ T, err error) {
 	const mostCalls = 1000
 	calls := 0
 	var rewriter sql.Rewriter
@@ -63,14 +75,15 @@ func InlineFunctions(query sql.Query, lookup func(name string) (string, bool)) (
 		parsed, _ := sql.ParseExpression(text) // The binder reports a damaged one.
 		lambda, ok := parsed.(*sql.Lambda)
 		if calls++; calls > mostCalls {
-			err = fault.New(fault.TooDeepRecursion, "The SELECT expands to more than %d calls of SQL functions; does one use itself?", mostCalls)
+			err = fault.New(fault.TooDeepRecursion, "The statement expands to more than %d calls of SQL functions; does one use itself?", mostCalls)
 		}
 		if !ok || err != nil || len(lambda.Params) != len(call.Args) {
 			return e
 		}
 		return sql.WithAlias(applied(rewriter.Expr(lambda.Body), lambda.Params, call.Args), call.Alias)
 	}
-	return rewriter.Query(query), err
+	node = rewrite(rewriter, node)
+	return node, err
 }
 
 // applied returns a function's body with its arguments in place of its parameters.

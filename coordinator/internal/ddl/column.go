@@ -11,6 +11,7 @@ import (
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/settings"
 	"github.com/eskerdb/esker/internal/sql"
+	"github.com/eskerdb/esker/internal/view"
 )
 
 var (
@@ -40,8 +41,27 @@ func defineColumns(s *scope.Scope, others []catalog.Column, declarations []sql.C
 	return columns, inferTypes(s, others, columns)
 }
 
+// standalone returns a column's default with the bodies of SQL functions in place of their calls, as ClickHouse stores it.
+func standalone(s *scope.Scope, e sql.Expr) (_ sql.Expr, err error) {
+	if e == nil {
+		return nil, nil
+	}
+	e, err = view.InlineFunctionsIn(e, s.Function)
+	sql.Walk(e, func(inner sql.Expr) bool {
+		if _, ok := inner.(*sql.Subquery); ok {
+			err = fault.New(fault.ThereIsNoDefaultValue, "A subquery is not allowed in a column's default")
+		}
+		return err == nil
+	})
+	return e, err
+}
+
 // defineColumn returns one column, or several for Nested. One declared without a type gets none yet.
 func defineColumn(s *scope.Scope, declaration sql.ColumnDef) ([]catalog.Column, error) {
+	var err error
+	if declaration.Default, err = standalone(s, declaration.Default); err != nil {
+		return nil, err
+	}
 	defined := catalog.Column{
 		Name: declaration.Name, DefaultKind: string(declaration.DefaultKind), Default: formatOptional(declaration.Default),
 		Comment: declaration.Comment, Codec: sql.FormatCodecs(declaration.Codecs), TTL: formatOptional(declaration.TTL),

@@ -16,13 +16,14 @@ import (
 	"github.com/eskerdb/esker/internal/plan"
 	"github.com/eskerdb/esker/internal/plan/bind"
 	"github.com/eskerdb/esker/internal/sql"
+	"github.com/eskerdb/esker/internal/view"
 )
 
 const (
 	// SystemDatabase holds the tables that describe Esker itself.
 	SystemDatabase = "system"
 	// FunctionKind is the kind of the catalog's objects that hold SQL functions.
-	FunctionKind = "function"
+	FunctionKind = view.FunctionKind
 )
 
 // Scope serves one statement, on one goroutine. It is the binder's [bind.Environment].

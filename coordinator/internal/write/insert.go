@@ -84,6 +84,9 @@ func (w *Writer) Insert(ctx context.Context, statement Statement, request Insert
 		if err := in.readAhead(request.Body); err != nil {
 			return 0, err
 		}
+		if err := in.computeValues(); err != nil {
+			return 0, err
+		}
 		if in.body != nil && request.AdmitLarge != nil {
 			leave, err := request.AdmitLarge()
 			if err != nil {

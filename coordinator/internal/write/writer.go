@@ -53,7 +53,7 @@ type Statement struct {
 	Snapshot *catalog.Snapshot
 	// Progress may be nil.
 	Progress *job.Progress
-	// Binder returns a fresh binder that sees a snapshot's tables, functions and dictionaries. Only ordinary views need it.
+	// Binder returns a fresh binder that sees a snapshot's tables, functions and dictionaries. Only ordinary views and VALUES need it.
 	Binder func(*catalog.Snapshot) *bind.Binder
 
 	// spread sends the jobs of a pipe to different workers.

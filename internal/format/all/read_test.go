@@ -71,7 +71,7 @@ func TestRefusalsNameThePlaceAndTheCure(t *testing.T) {
 		{"Values", "(1,'a','2024-03-25',1),(2,'b','soon',1)", "row 2", "column day"},
 		{"Values", "(1,'a')", "row 1", "column day"},
 		{"Native", "\x01\xff\xff\xff\xff\xff\x7f", "limit"},
-		{"RowBinary", "\x01\xff\xff\xff\xff\x7f", "row 1", "column full_name", "64 MiB"},
+		{"RowBinary", "\x01\xff\xff\xff\xff\x7f", "row 1", "column full_name", "over the limit"},
 	} {
 		_, err := read(c[0], strings.NewReader(c[1]), format.ReadOptions{Schema: people})
 		for _, part := range c[2:] {
@@ -94,7 +94,7 @@ func TestOtherEncodingsOnRequest(t *testing.T) {
 func TestAHugeRowIsRefused(t *testing.T) {
 	in := io.MultiReader(strings.NewReader("a\n"), bytes.NewReader(bytes.Repeat([]byte{'x'}, format.MaxRowSize(nil)+2)))
 	_, err := read("LineAsString", in, format.ReadOptions{Schema: schemaOf("s String")})
-	if err == nil || !strings.Contains(err.Error(), "64 MiB") || !strings.Contains(err.Error(), "line 2") {
+	if err == nil || !strings.Contains(err.Error(), "input_format_max_row_bytes") || !strings.Contains(err.Error(), "line 2") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -186,5 +186,46 @@ func TestLookup(t *testing.T) {
 		if got := must(format.ForFile(file)).Name; got != want {
 			t.Errorf("%s: got %s", file, got)
 		}
+	}
+}
+
+func TestInferenceRefusesRowsThatAreNotData(t *testing.T) {
+	const header, rows = "day,shop,items\n", "2024-03-01,North,3\n2024-03-02,South,4\n2024-03-03,East,5\n"
+	infer := func(name, text, setting string) error {
+		if strings.HasPrefix(name, "TSV") {
+			text = strings.ReplaceAll(text, ",", "\t")
+		}
+		_, _, err := must(format.Lookup(name)).InferSchema(format.Input{Reader: strings.NewReader(text)}, settingsOf(strings.Fields(setting)...))
+		return err
+	}
+	for _, name := range []string{"CSV", "CSVWithNames", "TSVWithNames"} {
+		for _, c := range [][3]string{
+			{"Sales,,\n,,\n" + header + rows, "Line 3", "skip_first_lines = 2"},
+			{"When,,How many\n" + header + rows, "Line 2", "skip_first_lines = 1"},
+			{"Shops,,\nname,town,owner\nNorth,Leeds,Ann\n", "Line 1", "title"},
+			{header + ",,pieces\n" + rows, "Line 2", "units"},
+			{header + rows + "Total,,12\n\n", "Line 5", "total"},
+			{header + rows + ",,12", "Line 5", "total"},
+			{"shop,items\nNorth,3\nSouth,4.5\nGrand total:,7.5\n", "Line 4", "total"},
+			{header + rows + "Source: the tills,,\n", "Line 5", "note"},
+		} {
+			if err := infer(name, c[0], ""); err == nil || !strings.Contains(err.Error(), c[1]) || !strings.Contains(err.Error(), c[2]) {
+				t.Errorf("%s %q: got %v, want %q", name, c[0], err, c[1:])
+			}
+			if err := infer(name, c[0], "input_format_refuse_stray_rows=0"); err != nil {
+				t.Errorf("%s %q, taken as it is: %v", name, c[0], err)
+			}
+		}
+		for _, text := range []string{
+			header + rows, header + rows + "2024-03-04,West,12\n", header + rows + "2024-03-04,Total,1\n", header + rows + "2024-03-04,,n/a\n",
+			header + "2024-02-01,West,n/a\n" + rows, "a,b\n1,1\n2,2\n3,3\n6,6\n", "name,note\nAnn,\nBob,late\n",
+		} {
+			if err := infer(name, text, ""); err != nil {
+				t.Errorf("%s %q: %v", name, text, err)
+			}
+		}
+	}
+	if err := infer("CSV", "day;pay\n2024-03-01;1,5\n2024-03-02;2\n", ""); err == nil || !strings.Contains(err.Error(), "input_format_csv_decimal_comma") {
+		t.Errorf("a decimal comma gave %v", err)
 	}
 }

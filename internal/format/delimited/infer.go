@@ -1,6 +1,7 @@
 package delimited
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -29,7 +30,11 @@ func inferSchema(open newDialect, heading format.Heading, source format.Input, v
 	}
 	isText := func(name string) bool { return infer.IsText(table.Field([]byte(name), false)) }
 	if heading == format.NoHeading && (!in.detectHeader.Get(values) || slices.ContainsFunc(names, func(name string) bool { return !isText(name) })) {
-		return in.sample(table, 0)
+		return in.sample(table, 0, surveyed{})
+	}
+	top := surveyed{line: in.stream.Line(size - 1)}
+	for _, name := range names {
+		top.cells = append(top.cells, surveyedCell{text: name, null: strings.TrimSpace(name) == ""})
 	}
 	in.tokenizer = best
 	in.stream.Skip(size)
@@ -40,7 +45,7 @@ func inferSchema(open newDialect, heading format.Heading, source format.Input, v
 	if first, _, _ := in.peekRow(best, true); len(names) > 1 && len(first) == len(names) && names[len(names)-1]+first[len(first)-1] == "" {
 		names = names[:len(names)-1]
 	}
-	if _, err := in.sample(table, len(names)); err != nil {
+	if _, err := in.sample(table, len(names), top); err != nil {
 		return nil, err
 	}
 	// A first row of text is a header only if some column below it is not text.
@@ -59,10 +64,16 @@ func inferSchema(open newDialect, heading format.Heading, source format.Input, v
 	return table.Schema()
 }
 
-// sample guesses from the rows that are left. A width of 0 takes the first row's.
-func (in *input) sample(table *infer.Table, width int) (column.Schema, error) {
+// sample guesses from the rows that are left. A width of 0 takes the first row's. Top is any row that was taken as a header.
+func (in *input) sample(table *infer.Table, width int, top surveyed) (column.Schema, error) {
 	var fields []field
+	var guesses []*column.Type
+	seen, whole, line, counted := survey{input: in}, true, int64(0), 0
 	err := in.stream.Sample(in.split, func(text []byte, at int) (next int, more bool, bad *rowio.Fault) {
+		if at == 0 {
+			line, counted = in.stream.Line(0), 0
+		}
+		line, counted = line+int64(bytes.Count(text[counted:at], []byte{'\n'})), at
 		if fields, next, bad = in.row(fields[:0], text, at); bad != nil || allEmpty(fields) {
 			return next, true, bad
 		}
@@ -77,11 +88,18 @@ func (in *input) sample(table *infer.Table, width int) (column.Schema, error) {
 				"Cannot infer the columns: a row has %d fields, and the first has %d; %s skips a title, and %s = 1 allows rows to differ",
 				len(fields), width, in.skipLines.Name(), in.variableFields.Name())}
 		}
+		guesses = guesses[:0]
 		for i, f := range fields {
-			table.Add(i, in.guess(table, f))
+			guesses = append(guesses, in.guess(table, f))
+			table.Add(i, guesses[i])
 		}
-		return next, table.EndRow(next - at), nil
+		seen.add(line, fields, guesses)
+		whole = table.EndRow(next - at)
+		return next, whole, nil
 	})
+	if err == nil {
+		err = seen.check(top, whole)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -85,6 +85,9 @@ func (s *Stream) Skip(size int) {
 	s.pending = s.pending[size:]
 }
 
+// Line returns the line of a position in what was peeked at.
+func (s *Stream) Line(at int) int64 { return s.lines + 1 + int64(bytes.Count(s.pending[:at], newline)) }
+
 // Locate adds to an error the line of a position in what was peeked at.
 func (s *Stream) Locate(at int, err error) error { return s.locate(s.pending[:at], err) }
 

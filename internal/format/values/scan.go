@@ -1,6 +1,9 @@
 package values
 
-import "bytes"
+import (
+	"bytes"
+	"iter"
+)
 
 // blank returns the first position from at on that is neither white space nor in a comment.
 func blank(text []byte, at int) int {
@@ -95,4 +98,18 @@ func split(data []byte, final bool) (end, rows int, _ error) {
 		return len(data), rows + 1, nil
 	}
 	return end, rows, nil
+}
+
+// Expressions yields the text of each value of the rows in data, as far as they are well formed.
+func Expressions(data []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for at := gap(data, 0); at < len(data) && data[at] == '('; at = gap(data, at+1) {
+			for more := true; more; more = data[at] == ',' {
+				from := blank(data, at+1)
+				if at = expressionEnd(data, from); at >= len(data) || !yield(bytes.TrimSpace(data[from:at])) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -195,7 +195,7 @@ func TestInferenceRefusesRowsThatAreNotData(t *testing.T) {
 		if strings.HasPrefix(name, "TSV") {
 			text = strings.ReplaceAll(text, ",", "\t")
 		}
-		_, _, err := must(format.Lookup(name)).InferSchema(format.Input{Reader: strings.NewReader(text)}, settingsOf(strings.Fields(setting)...))
+		_, _, err := must(format.Lookup(name)).InferSchema(format.Input{Reader: strings.NewReader(text)}, settingsOf(setting))
 		return err
 	}
 	for _, name := range []string{"CSV", "CSVWithNames", "TSVWithNames"} {

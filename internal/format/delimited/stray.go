@@ -153,7 +153,7 @@ func (s *survey) checkLast() error {
 
 // checkCommas refuses a column of numbers like 1,5 where the comma cannot be meant as a separator.
 func (s *survey) checkCommas() error {
-	if separated, ok := s.tokenizer.(*csv); !ok || separated.delimiter == ',' {
+	if separated, ok := s.tokenizer.(*csv); !ok || separated.separator == ',' {
 		return nil
 	}
 	for _, row := range s.above {

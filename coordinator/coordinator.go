@@ -36,6 +36,8 @@ type Config struct {
 	Password string
 	// MaxConcurrentQueries is how many statements run at once; by default 4 for each core.
 	MaxConcurrentQueries int
+	// MemoryLimit, unless zero, is this process's. Merges are sized as if the workers had the same.
+	MemoryLimit int64
 	// MaxExports is how many background exports run at once in the cluster; by default 2.
 	MaxExports int
 }
@@ -60,6 +62,9 @@ func New(config Config) *Coordinator {
 	c := &Coordinator{
 		config: config, workers: workers, started: time.Now(), dictionaries: new(scope.Dictionaries), writer: write.New(config.Catalog, workers),
 		activity: activity.NewBoard(cmp.Or(config.MaxConcurrentQueries, 4*runtime.GOMAXPROCS(0))),
+	}
+	if config.MemoryLimit > 0 {
+		c.writer.Merges.FitMemory(config.MemoryLimit)
 	}
 	c.tiers = tier.Start(config.Catalog, c.writer, config.Cluster.Owns)
 	c.followNotices()

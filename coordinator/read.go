@@ -58,9 +58,9 @@ func read(request *Request, values settings.Values, parameters map[string]string
 		return parsed{statement, text[:insert.DataOffset], io.MultiReader(strings.NewReader(text[insert.DataOffset:]), body)}, nil
 	}
 	if int64(len(text)) > limit {
-		tooLarge := fault.New(fault.QueryIsTooLarge, "The statement is longer than max_query_size, which is %d bytes", limit)
+		tooLarge := fault.New(fault.SyntaxError, "The statement is longer than max_query_size, which is %d bytes", limit)
 		if err != nil {
-			tooLarge = fault.New(fault.QueryIsTooLarge, "%w, or has a mistake before its data: %s", tooLarge, err.Error())
+			tooLarge = fault.New(fault.SyntaxError, "%w, or has a mistake before its data: %s", tooLarge, err.Error())
 		}
 		return parsed{text: text[:min(len(text), 1<<10)]}, tooLarge
 	}

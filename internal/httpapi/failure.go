@@ -34,11 +34,10 @@ var statuses = func() map[fault.Code]int {
 			fault.UnknownTable, fault.UnknownDatabase, fault.UnknownFunction, fault.UnknownAggregateFunction, fault.UnknownIdentifier,
 			fault.UnknownType, fault.UnknownStorage, fault.UnknownFormat, fault.UnknownSetting, fault.UnknownRole,
 		},
-		http.StatusRequestTimeout:        {fault.TimeoutExceeded},
-		http.StatusRequestEntityTooLarge: {fault.QueryIsTooLarge},
-		http.StatusTooManyRequests:       {fault.TooManySimultaneousQueries},
-		http.StatusNotImplemented:        {fault.NotImplemented},
-		http.StatusServiceUnavailable:    {fault.SocketTimeout},
+		http.StatusRequestTimeout:     {fault.TimeoutExceeded},
+		http.StatusTooManyRequests:    {fault.TooManySimultaneousQueries},
+		http.StatusNotImplemented:     {fault.NotImplemented},
+		http.StatusServiceUnavailable: {fault.SocketTimeout},
 	} {
 		for _, code := range codes {
 			byCode[code] = status

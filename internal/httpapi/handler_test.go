@@ -79,7 +79,7 @@ func TestStatusesAndErrorBodies(t *testing.T) {
 			t.Errorf("%s: got %d %q, want %q", target, got.status, got.body, want)
 		}
 	}
-	s.Refuse("SELECT '"+strings.Repeat("x", 1<<20)+"'", fault.QueryIsTooLarge, "max_query_size")
+	s.Refuse("SELECT '"+strings.Repeat("x", 1<<20)+"'", fault.SyntaxError, "max_query_size")
 }
 
 func TestHeaders(t *testing.T) {

@@ -28,7 +28,7 @@ func TestLimitsAreNamedAndAdjustable(t *testing.T) {
 		statement, setting, low, high string
 		code                          fault.Code
 	}{
-		{"SELECT 1" + strings.Repeat(" ", 1<<20), "max_query_size", "", "2M", fault.QueryIsTooLarge},
+		{"SELECT 1" + strings.Repeat(" ", 1<<20), "max_query_size", "", "2M", fault.SyntaxError},
 		{"SELECT " + strings.Repeat("abs(", 3000) + "dummy" + strings.Repeat(")", 3000), "max_parser_depth", "", "10000", fault.TooDeepRecursion},
 		{"INSERT INTO t FORMAT TSV\n" + strings.Repeat("x", 200_000), "input_format_max_row_bytes", "100K", "200K", fault.IncorrectData},
 		{"INSERT INTO t FORMAT RowBinary\n\xff\xff\x07" + strings.Repeat("x", 1<<17-1), "input_format_max_row_bytes", "100K", "1M", fault.IncorrectData},

@@ -19,6 +19,7 @@ import (
 	"github.com/eskerdb/esker/internal/function"
 	"github.com/eskerdb/esker/internal/job"
 	"github.com/eskerdb/esker/internal/settings"
+	"github.com/eskerdb/esker/internal/table/compact"
 )
 
 const (
@@ -48,6 +49,7 @@ type Scheduler struct {
 	running    map[*task]bool
 	busy       map[catalog.PartID]int
 	background int
+	maxRows    uint64 // of a background merge
 	// stopped holds the tables for which STOP MERGES differs from stoppedAll.
 	stopped    map[catalog.TableID]bool
 	stoppedAll bool
@@ -63,7 +65,7 @@ type tableState struct {
 // Start starts merging in the background.
 func Start(store *catalog.Catalog, workers job.Runner) *Scheduler {
 	s := &Scheduler{
-		catalog: store, workers: workers, places: max(1, runtime.GOMAXPROCS(0)/2), wake: make(chan struct{}, 1),
+		catalog: store, workers: workers, places: max(1, runtime.GOMAXPROCS(0)/2), wake: make(chan struct{}, 1), maxRows: largestRows,
 		tables: map[catalog.TableID]*tableState{}, running: map[*task]bool{}, busy: map[catalog.PartID]int{}, stopped: map[catalog.TableID]bool{},
 	}
 	s.life, s.end = context.WithCancel(context.Background())
@@ -72,6 +74,13 @@ func Start(store *catalog.Catalog, workers job.Runner) *Scheduler {
 	s.working.Go(func() { s.follow(from.Commit) })
 	s.working.Go(s.schedule)
 	return s
+}
+
+// FitMemory keeps the background merges of a process with that much memory to a fifth of it, so that they crowd out no query.
+func (s *Scheduler) FitMemory(bytes int64) {
+	s.update(func() {
+		s.maxRows = uint64(min(max(bytes/5/int64(s.places)/compact.BytesPerRow, smallRows), largestRows))
+	})
 }
 
 // Close cancels the background merges and waits for them to end.
@@ -183,7 +192,7 @@ func (s *Scheduler) startIn(snapshot *catalog.Snapshot, t *catalog.Table, due bo
 	partitions := byPartition(t.Parts())
 	rand.Shuffle(len(partitions), reflect.Swapper(partitions))
 	for _, parts := range partitions {
-		for group := choose(parts, largestRows, s.isBusy); group != nil; group = choose(parts, largestRows, s.isBusy) {
+		for group := choose(parts, s.maxRows, s.isBusy); group != nil; group = choose(parts, s.maxRows, s.isBusy) {
 			places := s.allPlaces()
 			if s.background >= places {
 				group = choose(parts, smallRows, s.isBusy)

@@ -23,6 +23,9 @@ import (
 // MaxInputs is the most parts that one merge takes. Each costs a buffer on every thread.
 const MaxInputs = 32
 
+// BytesPerRow is the memory of a merge: the source, the row map, and that expanded for the key index or for sparse columns.
+const BytesPerRow = 6
+
 // Merged is the output of a merge.
 type Merged struct {
 	Part catalog.Part
@@ -59,10 +62,9 @@ func Merge(ctx context.Context, target *build.Target, session *function.Session,
 	if len(inputs) > MaxInputs || rows >= part.MaxRows {
 		return nil, fault.New(fault.LogicalError, "Cannot merge %d parts with %d rows into one", len(inputs), rows)
 	}
-	const bytesPerRow = 6 // the source, the row map, and that expanded for the key index or for sparse columns
 	held := memory.Holding{Budget: m.Budget}
 	defer held.Release()
-	if err := held.Resize(bytesPerRow * int(rows)); err != nil {
+	if err := held.Resize(BytesPerRow * int(rows)); err != nil {
 		return nil, err
 	}
 	m.sources = make([]uint8, 0, rows)

@@ -196,6 +196,9 @@ func (e *editor) merge(t *Table, merge Merge) error {
 		inherited.MinOrder, inherited.MaxOrder = min(inherited.MinOrder, input.MinOrder), max(inherited.MaxOrder, input.MaxOrder)
 		inherited.Level, inherited.Written = max(inherited.Level, input.Level+1), max(inherited.Written, input.Written)
 	}
+	if merge.Recomputed {
+		inherited.Written, t.changed.Rows = e.Commit, e.Commit
+	}
 	for _, part := range merge.Outputs {
 		part.MinOrder, part.MaxOrder = inherited.MinOrder, inherited.MaxOrder
 		part.Level, part.Written = inherited.Level, inherited.Written

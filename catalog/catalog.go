@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/eskerdb/esker/internal/fault"
+	"github.com/eskerdb/esker/internal/testhook"
 	"github.com/eskerdb/esker/storage"
 )
 
@@ -30,8 +31,9 @@ type Options struct {
 	BitmapCacheBytes uint64
 	// Now is the clock; [time.Now] by default.
 	Now func() time.Time
-	// DisabledRules lets a test show that it notices a rule's absence. It makes commits unsafe.
-	DisabledRules []Rule
+
+	// disabledRules lets a test show that it notices a rule's absence.
+	disabledRules []Rule
 }
 
 func (o Options) withDefaults() Options {
@@ -96,6 +98,7 @@ type refresh struct {
 // Open loads the catalog in a bucket, and founds a store if there is none. The context
 // governs only the loading.
 func Open(ctx context.Context, bucket storage.Bucket, options Options) (*Catalog, error) {
+	options.disabledRules = append(options.disabledRules, testhook.DisabledRules[Rule](ctx)...)
 	c := &Catalog{bucket: bucket, options: options.withDefaults(), writer: randomID(), advanced: make(chan struct{})}
 	c.bitmaps = &Bitmaps{bucket: bucket, cache: bitmapCache{limit: c.options.BitmapCacheBytes, byKey: map[string]*list.Element{}}}
 	start, err := c.loadCheckpoint(ctx, endOfLog)

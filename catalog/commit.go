@@ -203,7 +203,7 @@ func (c *Catalog) draft(batch []*request) (*entry, *Snapshot) {
 	}
 	next := state.opening(e)
 	for _, r := range batch {
-		v := validation{now: next, tx: r.tx, disabled: c.options.DisabledRules}.decide()
+		v := validation{now: next, tx: r.tx, disabled: c.options.disabledRules}.decide()
 		r.result, r.err = Result{Outcome: v.outcome, Rule: v.rule}, v.err
 		if v.outcome == Accepted {
 			e.add(r.tx, v.changes)

@@ -248,7 +248,7 @@ func TestClaimHoldsBackItsTableAndCutoffsUntilStale(t *testing.T) {
 			claim := dead.begin()
 			claim.Claim = []TableID{dead.table}
 			dead.accept(claim)
-			f, began := dead.rival(Options{DisabledRules: test.disabled}), time.Now()
+			f, began := dead.rival(Options{disabledRules: test.disabled}), time.Now()
 			s := f.accept(test.plan(f))
 			if held := time.Since(began) > f.options.ClaimTimeout; held != test.held || held != (len(s.claims) == 0) {
 				t.Errorf("%s: waited %v and left %d claims", name, time.Since(began), len(s.claims))

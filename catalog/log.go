@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"iter"
 	"math"
-	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -40,7 +39,7 @@ func createOnce(ctx context.Context, bucket storage.Bucket, key string, data []b
 			}
 			return append([]byte{}, found...), nil
 		}
-		if attempts--; attempts == 0 || sleep(ctx, backOff/2+rand.N(backOff)) != nil {
+		if attempts--; attempts == 0 || sleep(ctx, backOff/2+time.Duration(randomID()%uint64(backOff))) != nil {
 			return nil, err
 		}
 	}

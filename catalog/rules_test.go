@@ -145,7 +145,7 @@ func TestConflicts(t *testing.T) {
 	for _, race := range races {
 		t.Run(race.name, func(t *testing.T) {
 			run := func(disabled ...Rule) (Result, error) {
-				f := newFixture(t, Options{DisabledRules: disabled})
+				f := newFixture(t, Options{disabledRules: disabled})
 				planned, rival := race.planned(f), f.rival(Options{})
 				for _, since := range race.since {
 					rival.accept(since(rival))

@@ -56,7 +56,7 @@ type stamps struct {
 	Name       uint64 `cbor:"3,keyasint,omitempty"`
 	// Views covers the materialized views that read or write the table.
 	Views uint64 `cbor:"4,keyasint,omitempty"`
-	// Rows covers writes, but not merges or moves.
+	// Rows covers writes, but not moves or the merges that change no value.
 	Rows         uint64 `cbor:"5,keyasint,omitempty"`
 	ColumnsAdded uint64 `cbor:"6,keyasint,omitempty"`
 	// Columns holds those that were retyped, renamed, given another default or dropped.

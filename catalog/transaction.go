@@ -172,13 +172,15 @@ type Deletion struct {
 }
 
 // Merge replaces parts with others that hold the same live rows as of the transaction's
-// snapshot. A rewrite that changes what queries see is a [Write] that removes and adds.
+// snapshot, or the same rows with some columns computed anew.
 type Merge struct {
 	Table   TableID  `cbor:"1,keyasint,omitempty"`
 	Inputs  []PartID `cbor:"2,keyasint,omitempty"`
 	Outputs []Part   `cbor:"3,keyasint,omitempty"`
 	// Folding marks a merge that combines rows, so that deletes cannot be carried through it.
 	Folding bool `cbor:"4,keyasint,omitempty"`
+	// Recomputed marks a merge that changes values, and so counts as a write to other transactions.
+	Recomputed bool `cbor:"5,keyasint,omitempty"`
 }
 
 // Move points a part at a copy of its object with the same row numbers and stored column ids.

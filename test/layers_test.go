@@ -22,7 +22,7 @@ var layers = []struct {
 	packages string
 }{
 	{"Ground", "storage internal/column internal/part internal/fault internal/settings internal/simd " +
-		"internal/hashtable internal/memory internal/wide internal/calendar internal/pattern internal/textcodec"},
+		"internal/hashtable internal/memory internal/wide internal/calendar internal/pattern internal/textcodec internal/testhook"},
 	{"Engine", "internal/sql internal/plan internal/exec internal/function internal/aggregate internal/format " +
 		"internal/cast internal/expr"},
 	{"Catalog", "catalog"},

@@ -18,6 +18,7 @@ import (
 	"github.com/eskerdb/esker/internal/job/wire"
 	"github.com/eskerdb/esker/internal/settings"
 	"github.com/eskerdb/esker/internal/textcodec"
+	"github.com/eskerdb/esker/internal/testhook"
 	"github.com/eskerdb/esker/storage"
 	"github.com/eskerdb/esker/worker"
 )
@@ -51,7 +52,7 @@ func TestMain(m *testing.M) {
 }
 
 func start(tb testing.TB, bucket storage.Bucket, disabled ...catalog.Rule) *node {
-	n := &node{tb: tb, catalog: must(catalog.Open(tb.Context(), bucket, catalog.Options{DisabledRules: disabled}))}
+	n := &node{tb: tb, catalog: must(catalog.Open(testhook.WithoutRules(tb.Context(), disabled...), bucket, catalog.Options{}))}
 	n.worker = worker.New(worker.Config{Catalog: n.catalog, Hot: storage.NewStore(bucket, nil, n.catalog.StoreID())})
 	conn := must(bus.Connect(nats.Client("n" + rand.Text())))
 	dispatcher := must(bus.NewDispatcher(conn, bus.DispatcherConfig{Local: n, LocalShares: true}))

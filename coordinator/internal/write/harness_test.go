@@ -23,6 +23,7 @@ import (
 	"github.com/eskerdb/esker/internal/table"
 	"github.com/eskerdb/esker/internal/testenv"
 	"github.com/eskerdb/esker/internal/textcodec"
+	"github.com/eskerdb/esker/internal/testhook"
 	"github.com/eskerdb/esker/storage"
 	"github.com/eskerdb/esker/worker"
 )
@@ -52,7 +53,7 @@ func must[T any](value T, err error) T {
 // start opens a store, with background merges stopped.
 func start(tb testing.TB, bucket storage.Bucket, disabled ...catalog.Rule) *node {
 	n := &node{tb: tb, bucket: testenv.NewFaulty(bucket)}
-	n.catalog = must(catalog.Open(tb.Context(), n.bucket, catalog.Options{DisabledRules: disabled}))
+	n.catalog = must(catalog.Open(testhook.WithoutRules(tb.Context(), disabled...), n.bucket, catalog.Options{}))
 	n.worker = worker.New(worker.Config{Catalog: n.catalog, Hot: storage.NewStore(n.bucket, nil, n.catalog.StoreID())})
 	n.Writer = write.New(n.catalog, n)
 	n.Merges.SetStopped(merge.AllTables, true)

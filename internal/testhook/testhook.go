@@ -1,0 +1,18 @@
+// Package testhook lets the module's own tests take a safeguard out, to show that they notice its absence.
+// No flag, setting or exported option reaches it.
+package testhook
+
+import "context"
+
+type rulesKey struct{}
+
+// WithoutRules returns a context under which a catalog opens with some of its conflict rules off.
+func WithoutRules[Rule ~string](ctx context.Context, rules ...Rule) context.Context {
+	return context.WithValue(ctx, rulesKey{}, rules)
+}
+
+// DisabledRules returns the rules given to [WithoutRules].
+func DisabledRules[Rule ~string](ctx context.Context) []Rule {
+	rules, _ := ctx.Value(rulesKey{}).([]Rule)
+	return rules
+}

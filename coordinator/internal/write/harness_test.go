@@ -22,8 +22,8 @@ import (
 	"github.com/eskerdb/esker/internal/sql"
 	"github.com/eskerdb/esker/internal/table"
 	"github.com/eskerdb/esker/internal/testenv"
-	"github.com/eskerdb/esker/internal/textcodec"
 	"github.com/eskerdb/esker/internal/testhook"
+	"github.com/eskerdb/esker/internal/textcodec"
 	"github.com/eskerdb/esker/storage"
 	"github.com/eskerdb/esker/worker"
 )

@@ -25,7 +25,7 @@ func (w *Writer) Optimize(ctx context.Context, statement Statement, id catalog.T
 	for _, p := range t.Parts() {
 		newest = max(newest, p.MaxOrder)
 	}
-	return w.merge(ctx, statement, merge.Request{Table: id}, func(t *catalog.Table, _ bool) (groups [][]*catalog.Part, _ error) {
+	return w.merge(ctx, statement, merge.Request{Table: id}, func(t *catalog.Table) (groups [][]*catalog.Part, _ error) {
 		parts, err := selection.Of(t)
 		for _, group := range merge.Whole(slices.DeleteFunc(parts, func(p *catalog.Part) bool { return p.MinOrder > newest })) {
 			stale := final && group[0].Added <= statement.Snapshot.Commit && (group[0].Level == 0 || group[0].Mask.DeletedRows > 0)
@@ -56,20 +56,21 @@ type Rewrite struct {
 
 // Rewrite rewrites parts in one commit.
 func (w *Writer) Rewrite(ctx context.Context, statement Statement, request Rewrite) (uint64, error) {
-	t, schema, err := table.Find(statement.Snapshot, request.Table)
+	_, schema, err := table.Find(statement.Snapshot, request.Table)
 	if err != nil {
 		return 0, err
 	}
-	recompute, err := recomputed(schema, request)
-	if err == nil && len(recompute) > 0 {
-		err = requireUnread(statement.Snapshot, t, recompute)
-	}
-	if err != nil {
+	merging := merge.Request{Table: request.Table, Omit: request.Omit}
+	if merging.Recompute, err = recomputed(schema, request); err != nil {
 		return 0, err
 	}
-	return w.merge(ctx, statement, merge.Request{Table: request.Table, Recompute: recompute, Omit: request.Omit}, func(t *catalog.Table, committed bool) (groups [][]*catalog.Part, _ error) {
-		if committed {
-			return nil, nil
+	choose := func(snapshot *catalog.Snapshot) (groups [][]*catalog.Part, _ error) {
+		t, schema, err := table.Find(snapshot, request.Table)
+		if err == nil && len(merging.Recompute) > 0 {
+			err = requireUnread(snapshot, t, merging.Recompute)
+		}
+		if err != nil {
+			return nil, err
 		}
 		parts, err := request.Within.Of(t)
 		for _, p := range parts {
@@ -78,7 +79,21 @@ func (w *Writer) Rewrite(ctx context.Context, statement Statement, request Rewri
 			}
 		}
 		return groups, err
-	})
+	}
+	if len(merging.Recompute) > 0 {
+		merging.Within, merging.Regroup = scopeOf(request.Within), choose
+	}
+	defer w.Merges.Hold(request.Table)()
+	merging.Session, merging.Progress = statement.Session, statement.Progress
+	for {
+		merging.Snapshot = w.catalog.Current()
+		if merging.Groups, err = choose(merging.Snapshot); err != nil || len(merging.Groups) == 0 {
+			return merging.Snapshot.Commit, err
+		}
+		if commit, err := w.Merges.Run(ctx, merging); err != nil || commit != 0 {
+			return commit, err
+		}
+	}
 }
 
 func (r Rewrite) concerns(schema *table.Schema, p *catalog.Part) bool {
@@ -116,26 +131,22 @@ func recomputed(schema *table.Schema, request Rewrite) (recompute []string, _ er
 	return recompute, nil
 }
 
-// merge commits the merges that choose asks for, until it asks for none. It is told whether any has been committed.
-func (w *Writer) merge(ctx context.Context, statement Statement, request merge.Request,
-	choose func(t *catalog.Table, committed bool) ([][]*catalog.Part, error),
-) (uint64, error) {
+// merge commits the merges that choose asks for, until it asks for none.
+func (w *Writer) merge(ctx context.Context, statement Statement, request merge.Request, choose func(*catalog.Table) ([][]*catalog.Part, error)) (uint64, error) {
 	defer w.Merges.Hold(request.Table)()
 	request.Session, request.Progress = statement.Session, statement.Progress
-	for committed := false; ; {
+	for {
 		request.Snapshot = w.catalog.Current()
 		t, _, err := table.Find(request.Snapshot, request.Table)
 		if err != nil {
 			return 0, err
 		}
-		if request.Groups, err = choose(t, committed); err != nil || len(request.Groups) == 0 {
+		if request.Groups, err = choose(t); err != nil || len(request.Groups) == 0 {
 			return request.Snapshot.Commit, err
 		}
-		done, err := w.Merges.Run(ctx, request)
-		if err != nil {
+		if _, err := w.Merges.Run(ctx, request); err != nil {
 			return 0, err
 		}
-		committed = committed || done
 	}
 }
 

@@ -20,7 +20,7 @@ func (e *StaleError) Error() string { return "Old parts of the table kept needin
 
 // Trial tries a new definition of a table on its parts, over the attempts of one statement.
 type Trial struct {
-	// The rows written up to a commit were found to fit, when the table had that id and version.
+	// The parts added up to a commit were found to fit, when the table had that id and version.
 	table            catalog.TableID
 	version, through uint64
 }
@@ -36,11 +36,16 @@ func (w *Writer) Try(ctx context.Context, statement Statement, trial *Trial, tx 
 	if err != nil || len(before.Altered(after)) == 0 {
 		return err
 	}
-	tx.Write(t.ID).Depends.Searched = scopeOf(within)
+	// A merge matters too: its output may lack a column that its inputs stored, and so read the new default.
+	parts, depends := within.Among(t.Parts()), &tx.Write(t.ID).Depends
+	depends.Searched = scopeOf(within)
+	for _, p := range parts {
+		depends.Rows = append(depends.Rows, catalog.RowSet{Part: p.ID})
+	}
 	if trial.table != t.ID || trial.version != t.Version {
 		*trial = Trial{table: t.ID, version: t.Version}
 	}
-	parts := slices.DeleteFunc(within.Among(t.Parts()), func(p *catalog.Part) bool { return p.Written <= trial.through })
+	parts = slices.DeleteFunc(parts, func(p *catalog.Part) bool { return p.Added <= trial.through })
 	if len(parts) > 0 {
 		j := statement.job(statement.Snapshot, t.ID)
 		j.Try = &job.Try{Target: job.Target{Table: t.ID}, Next: next, Parts: table.IDs(parts)}
@@ -58,7 +63,7 @@ func (w *Writer) Try(ctx context.Context, statement Statement, trial *Trial, tx 
 
 // Refresh rewrites stale parts with the columns and types that their table has now. No query can tell.
 func (w *Writer) Refresh(ctx context.Context, statement Statement, stale *StaleError) error {
-	_, err := w.merge(ctx, statement, merge.Request{Table: stale.Table, Omit: table.Omission{Sparseness: true}}, func(t *catalog.Table, _ bool) (groups [][]*catalog.Part, _ error) {
+	_, err := w.merge(ctx, statement, merge.Request{Table: stale.Table, Omit: table.Omission{Sparseness: true}}, func(t *catalog.Table) (groups [][]*catalog.Part, _ error) {
 		for _, id := range stale.Parts {
 			if p := t.Part(id); p != nil {
 				groups = append(groups, []*catalog.Part{p})

@@ -37,6 +37,17 @@ tasks:
           done
         done
 
+  simulate:
+    desc: Run SEEDS (default 1000) seeds of the simulation, from SEED (default 0)
+    cmds:
+      - go test ./test/simulation -v -timeout 0 -run '^TestSimulation$' -seed {{.SEED | default 0}} -seeds {{.SEEDS | default 1000}}
+
+  torture:
+    desc: Kill, freeze and starve a cluster on MinIO for DURATION (default 30m), and check its history
+    env: {ESKER_TEST_REQUIRE_MINIO: "1"}
+    cmds:
+      - go test ./test/cluster -v -count 1 -timeout 0 -run '^TestTorture$' -torture {{.DURATION | default "30m"}}
+
   cluster:
     desc: Run MinIO, NATS, a coordinator and WORKERS (default 2) workers as local processes
     cmds:

@@ -30,8 +30,10 @@ func MinIO(t testing.TB, env ...string) *S3 {
 	must(t, useTestCredentials())
 	// Another process may take the chosen port before MinIO does.
 	for range 3 {
-		var server *S3
-		if server, err = startMinIO(t, program, env); err == nil {
+		address, data := FreeAddress(t), t.TempDir()
+		server := &S3{Endpoint: "http://" + address}
+		server.start = func() error { return server.startMinIO(t, program, address, data, env) }
+		if err = server.start(); err == nil {
 			return server
 		}
 	}
@@ -39,9 +41,14 @@ func MinIO(t testing.TB, env ...string) *S3 {
 	return nil
 }
 
-func startMinIO(t testing.TB, program string, env []string) (*S3, error) {
-	address := FreeAddress(t)
-	command := exec.Command(program, "server", "--quiet", "--address", address, "--certs-dir", t.TempDir(), t.TempDir())
+// Restart starts MinIO again on the same address and data, once its process has been killed.
+func (s *S3) Restart(t testing.TB) {
+	t.Helper()
+	must(t, s.start())
+}
+
+func (s *S3) startMinIO(t testing.TB, program, address, data string, env []string) error {
+	command := exec.Command(program, "server", "--quiet", "--address", address, "--certs-dir", t.TempDir(), data)
 	command.Env = append([]string{
 		"HOME=" + t.TempDir(), "MINIO_ROOT_USER=" + AccessKey, "MINIO_ROOT_PASSWORD=" + SecretKey,
 		"MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CI_CD=on",
@@ -50,8 +57,9 @@ func startMinIO(t testing.TB, program string, env []string) (*S3, error) {
 	var output bytes.Buffer
 	command.Stdout, command.Stderr = &output, &output
 	if err := command.Start(); err != nil {
-		return nil, err
+		return err
 	}
+	s.Process = command.Process
 	running, exited := context.WithCancelCause(context.Background())
 	go func() { exited(command.Wait()) }()
 	stop := func() {
@@ -60,16 +68,15 @@ func startMinIO(t testing.TB, program string, env []string) (*S3, error) {
 	}
 	t.Cleanup(stop)
 
-	server := &S3{Endpoint: "http://" + address}
 	ctx, cancel := context.WithTimeout(running, time.Minute)
 	defer cancel()
-	for client := server.Client(); ctx.Err() == nil; time.Sleep(25 * time.Millisecond) {
+	for client := s.Client(); ctx.Err() == nil; time.Sleep(25 * time.Millisecond) {
 		if _, err := client.ListBuckets(ctx, &s3.ListBucketsInput{}); err == nil {
-			return server, nil
+			return nil
 		}
 	}
 	stop()
-	return nil, fmt.Errorf("minio did not start: %w\n%s", context.Cause(ctx), &output)
+	return fmt.Errorf("minio did not start: %w\n%s", context.Cause(ctx), &output)
 }
 
 // FreeAddress returns a loopback address whose port was free a moment ago.

@@ -33,7 +33,11 @@ const (
 // S3 is a running server. It stops when its test ends.
 type S3 struct {
 	Endpoint string // http://127.0.0.1:port
-	buckets  atomic.Int64
+	// Process is MinIO's, or nil.
+	Process *os.Process
+
+	start   func() error
+	buckets atomic.Int64
 }
 
 // useTestCredentials keeps this process and its children away from the developer's AWS

@@ -13,6 +13,15 @@ tasks:
     cmds:
       - go build -trimpath -o esker ./cmd/esker
 
+  console:
+    desc: Check the console's sources, and build internal/console/assets from them (needs Node)
+    dir: internal/console/web
+    cmds:
+      - test -d node_modules || npm ci --no-audit --no-fund
+      - npm run --silent format
+      - npm run --silent check
+      - npm run --silent build
+
   test:
     desc: Run the tests; those on MinIO too if minio is on PATH
     cmds:

@@ -30,7 +30,7 @@ var layers = []struct {
 	{"Messages", "internal/job internal/bus"},
 	{"Features", "internal/view internal/pipe internal/external"},
 	{"Roles", "coordinator worker"},
-	{"Fronts", "internal/httpapi internal/tcpapi internal/shell internal/console"},
+	{"Fronts", "internal/httpapi internal/tcpapi internal/shell internal/console internal/demo"},
 	{"Entry", "cmd/esker internal/server"},
 }
 

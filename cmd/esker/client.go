@@ -22,7 +22,7 @@ type connection struct {
 // attach gives a command those flags, and makes it run with a connected shell.
 func (c *connection) attach(command *cobra.Command, run func(s *shell.Shell, args []string) error) {
 	flags := command.Flags()
-	flags.StringVar(&c.URL, "url", "http://127.0.0.1:8123", "the server's HTTP address")
+	flags.StringVar(&c.URL, "url", "http://"+defaultListen, "the server's HTTP address")
 	flags.StringVarP(&c.User, "user", "u", "default", "who to log in as")
 	flags.StringVar(&c.passwordFile, "password-file", "", "holds the password; or set ESKER_PASSWORD")
 	flags.StringVarP(&c.Database, "database", "d", "default", "the database to work in")

@@ -34,7 +34,7 @@ func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:               "esker",
 		Short:             "An analytics database that speaks ClickHouse's SQL and lives in a bucket",
-		Example:           "  esker serve\n  esker load trips.csv\n  esker sql",
+		Example:           "  esker serve --demo\n  esker load trips.csv\n  esker sql",
 		Version:           versionText(),
 		SilenceUsage:      true,
 		SilenceErrors:     true,

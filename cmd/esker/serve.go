@@ -1,19 +1,24 @@
 package main
 
 import (
+	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
+	"github.com/eskerdb/esker/internal/demo"
 	"github.com/eskerdb/esker/internal/memory"
 	"github.com/eskerdb/esker/internal/server"
 )
 
+const defaultListen = "127.0.0.1:8123"
+
 func serveCommand() *cobra.Command {
 	return roleCommand(server.Both, "serve", "Run a coordinator, a worker and NATS in one process",
-		"  esker serve\n  esker serve --store 's3://bucket/prefix?endpoint=http://127.0.0.1:9000'")
+		"  esker serve --demo\n  esker serve --store 's3://bucket/prefix?endpoint=http://127.0.0.1:9000'")
 }
 
 func roleCommand(role server.Role, name, summary, examples string) *cobra.Command {
@@ -35,6 +40,9 @@ func roleCommand(role server.Role, name, summary, examples string) *cobra.Comman
 			}
 			defer running.Close()
 			slog.Info("ready", "name", config.Name, "url", running.URL, "tcp", running.TCPAddress, "store", config.Store)
+			if config.Demo {
+				welcome(command.OutOrStdout(), running.URL)
+			}
 			return running.Wait(command.Context())
 		},
 	}
@@ -49,7 +57,7 @@ func roleCommand(role server.Role, name, summary, examples string) *cobra.Comman
 		flags.StringVar(&config.Listen, "listen", "", "an address for /ping, /ready and /metrics")
 		return command
 	}
-	flags.StringVar(&config.Listen, "listen", "127.0.0.1:8123", "the address for HTTP")
+	flags.StringVar(&config.Listen, "listen", defaultListen, "the address for HTTP: SQL, and the console at /ui")
 	flags.StringVar(&config.TCPListen, "tcp-listen", "127.0.0.1:9000", "the address for the native protocol; empty for none")
 	flags.StringVar(&config.TLSCert, "tls-cert", "", "a certificate, which puts both HTTP and the native protocol under TLS")
 	flags.StringVar(&config.TLSKey, "tls-key", "", "that certificate's key")
@@ -62,7 +70,20 @@ func roleCommand(role server.Role, name, summary, examples string) *cobra.Comman
 	flags.Var((*period)(&config.Retention), "retention", "how far back time travel reaches; what only older commits need is deleted")
 	flags.IntVar(&config.MaxExports, "max-exports", 2, "how many background exports run at once in the cluster while more wait")
 	flags.StringVar(&passwordFile, "password-file", "", "holds the default user's password; or set ESKER_PASSWORD")
+	flags.StringVar(&config.ConsoleDir, "console-dir", "", "serve the console's assets from this folder, to work on them")
+	flags.Lookup("console-dir").Hidden = true
+	if role == server.Both {
+		flags.BoolVar(&config.Demo, "demo", false, "add the database demo, with sample data, and print statements to try")
+	}
 	return command
+}
+
+func welcome(out io.Writer, url string) {
+	shell := "esker sql"
+	if url != "http://"+defaultListen {
+		shell += " --url " + url
+	}
+	fmt.Fprintf(out, "\nThe database demo is ready. Some statements to try:\n\n%s\n  Console  %s/ui\n  Shell    %s\n\n", demo.Examples, url, shell)
 }
 
 func defaultCacheDir() string {

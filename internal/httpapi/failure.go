@@ -84,7 +84,8 @@ func (r *reply) fail(err error, readOn bool) {
 	} else if !ok {
 		status = http.StatusInternalServerError
 	}
-	if status == http.StatusUnauthorized {
+	// The challenge would put the browser's own login box over a page's.
+	if status == http.StatusUnauthorized && r.request.Header.Get("X-Requested-With") == "" {
 		header.Set("WWW-Authenticate", `Basic realm="Esker"`)
 	}
 	r.summarize()

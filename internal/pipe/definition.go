@@ -107,6 +107,15 @@ func parse[T sql.Statement](d *Definition) (statement T, _ error) {
 	return statement, err
 }
 
+// Destination returns the table that a pipe inserts into.
+func (d *Definition) Destination() (catalog.Name, error) {
+	create, err := parse[*sql.CreatePipe](d)
+	if err != nil {
+		return catalog.Name{}, err
+	}
+	return d.qualify(create.Insert.Table), nil
+}
+
 // qualify gives a table's name the creator's database, if it has none.
 func (d *Definition) qualify(name sql.TableName) catalog.Name {
 	if name.Database == "" {

@@ -38,6 +38,10 @@ type Config struct {
 	ClientTimeout  time.Duration
 	Password       string
 
+	// Demo adds the sample data. ConsoleDir, unless empty, replaces the console's embedded assets.
+	Demo       bool
+	ConsoleDir string
+
 	// TCPListen is the native protocol's address, or "" for none. If TCPOptional, its being taken is only a warning.
 	TCPListen       string
 	TCPOptional     bool
@@ -116,6 +120,9 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 
 	routes := http.NewServeMux()
 	routes.Handle("/", httpapi.New(c, config.ClientTimeout))
+	if err := addConsole(ctx, routes, config, c); err != nil {
+		return nil, err
+	}
 	observe(routes, newMetrics(store, conn).ofCoordinator(c, store.catalog, dispatcher), store.isReachable)
 	s.serveHTTP(listener, routes)
 	return s, nil

@@ -49,6 +49,8 @@ func init() {
 		count("files_pending", func(s status) int64 { return s.Pending }),
 		count("rows_loaded", func(s status) int64 { return s.Ledger.Rows }),
 		lag, lastError, query,
+		text("target_database", func(s status) string { return orFail(s.Definition.Destination()).Database }),
+		text("target_table", func(s status) string { return orFail(s.Definition.Destination()).Table }),
 	)
 	define("triggers", statuses(pipe.TriggerKind), database, name, state,
 		text("subject", func(s status) string {

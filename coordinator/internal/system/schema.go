@@ -71,6 +71,16 @@ func (t tableRow) dependents(label func(catalog.Name) string) (labels []string) 
 	return labels
 }
 
+// target names the table that a materialized view writes, even if that is missing.
+func (t tableRow) target() catalog.Name {
+	if t.Target.ID != 0 {
+		if target := t.snapshot.TableByID(t.Target.ID); target != nil {
+			return target.Name
+		}
+	}
+	return t.Target.Name
+}
+
 func init() {
 	define("databases", allDatabases,
 		text("name", func(d *catalog.Database) string { return d.Name }),
@@ -111,6 +121,9 @@ func init() {
 		optionalCount("active_parts", func(t tableRow) (uint64, bool) { return t.sum(func(*catalog.Part) uint64 { return 1 }) }),
 		text("comment", func(t tableRow) string { return t.Comment }),
 		flag("has_own_data", tableRow.holdsRows),
+		text("target_database", func(t tableRow) string { return t.target().Database }),
+		text("target_table", func(t tableRow) string { return t.target().Table }),
+		flag("is_maintained", func(t tableRow) bool { return t.Maintained }),
 	)
 }
 

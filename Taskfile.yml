@@ -86,6 +86,16 @@ tasks:
     cmds:
       - go run ./test/differential {{.CLI_ARGS}}
 
+  docs:
+    desc: Rewrite the generated pages of docs/
+    cmds:
+      - go test ./test ./cmd/esker -run GeneratedDocs -rewrite-docs
+
+  release:
+    desc: Build archives for Linux and macOS, and .deb packages, into dist/ (needs goreleaser); off a tag they are snapshots
+    cmds:
+      - goreleaser release --clean --skip=publish $(git describe --tags --exact-match >/dev/null 2>&1 || echo --snapshot) {{.CLI_ARGS}}
+
   ci:
     desc: Run everything that CI runs
     cmds:

@@ -31,6 +31,7 @@ func storeCommand(command *cobra.Command, run func(store *admin.Store, args []st
 func checkCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "check", Short: "Verify a store, read-only", Args: cobra.NoArgs,
+		Example: "  esker check --store s3://live/esker",
 		Long: "Verify a store, read-only. Each missing or damaged object is named, with the table that it harms.\n" +
 			"The exit code is 0 only if everything was read and found sound. Servers may be running.",
 	}

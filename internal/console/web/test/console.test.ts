@@ -68,7 +68,9 @@ test("the editor completes dynamic columns, and runs the statement at the cursor
   await write(page, "SELECT 1;\nSELECT count() FROM demo.logs WHERE ");
   await page.keyboard.type("response.st");
   await page.getByRole("option", { name: "response.status" }).click();
-  await page.keyboard.type(" > 0");
+  await page.keyboard.type(" > 0 and");
+  await page.getByRole("listbox", { name: "Completions" }).waitFor();
+  await page.keyboard.type("\n1");
   await press("ControlOrMeta+Enter");
   await settled(page);
   assert.deepEqual(await cells(), ["30000"]);
@@ -85,6 +87,11 @@ test("errors are marked in place", async () => {
     await page.getByRole("alert").waitFor();
     assert.equal((await page.locator(".cm-lintRange-error").allTextContents()).join(""), marked);
   }
+});
+
+test("an error's line is the editor's", async () => {
+  await run(page, "SELECT 1;\n\n  SELECT a b c");
+  await sees("at line 3, column 14");
 });
 
 test("an error after many rows is not taken for the end", async () => {

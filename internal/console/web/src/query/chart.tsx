@@ -120,16 +120,7 @@ export function Chart({ table }: { table: Table }): JSX.Element {
   return (
     <div class="chart">
       <div class="controls">
-        <ul class="legend">
-          {data.series.map(({ name, values }, i) => (
-            <li>
-              <i style={{ background: colourOf(i) }} />
-              {name}
-              {!isBars && point !== null && <strong>{values[point] == null ? "–" : exact.format(values[point])}</strong>}
-            </li>
-          ))}
-          {!isBars && point !== null && <li class="note">{data.labels[point]}</li>}
-        </ul>
+        <p class="note">{data.notes.join(" ")}</p>
         <Picker
           label="Along"
           value={choice.x}
@@ -150,7 +141,16 @@ export function Chart({ table }: { table: Table }): JSX.Element {
         />
       </div>
       {isBars ? <Bars data={data} /> : <Lines data={data} onPoint={setPoint} />}
-      {data.notes.length > 0 && <p class="note">{data.notes.join(" ")}</p>}
+      <ul class="legend">
+        {data.series.map(({ name, values }, i) => (
+          <li>
+            <i style={{ background: colourOf(i) }} />
+            {name}
+            {!isBars && point !== null && <strong>{values[point] == null ? "–" : exact.format(values[point])}</strong>}
+          </li>
+        ))}
+        {!isBars && point !== null && <li class="note">{data.labels[point]}</li>}
+      </ul>
     </div>
   );
 }

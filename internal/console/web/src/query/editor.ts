@@ -5,6 +5,7 @@ import {
   closeBracketsKeymap,
   closeCompletion,
   type CompletionSource,
+  selectedCompletion,
 } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { SQLDialect } from "@codemirror/lang-sql";
@@ -52,6 +53,13 @@ const currentStatement = gutterLineClass.compute(["doc", "selection"], ({ doc, s
   return RangeSet.of(Array.from({ length: last - first + 1 }, (_, i) => new CurrentLine().range(doc.line(first + i).from)));
 });
 
+/** Lets Enter start a new line when the word before it needs no completing. */
+function dismissIfTyped(view: EditorView): boolean {
+  const [label, { head }] = [selectedCompletion(view.state)?.label, view.state.selection.main];
+  if (label && view.state.sliceDoc(Math.max(0, head - label.length), head) === label) closeCompletion(view);
+  return false;
+}
+
 export interface EditorHandlers {
   run(statements: Token[]): void;
   /** Returns whether there was anything to cancel. */
@@ -72,6 +80,7 @@ export class Editor {
         keymap.of([
           { key: "Mod-Enter", run: running(() => this.current()), shift: running(() => this.all()) },
           { key: "Tab", run: acceptCompletion },
+          { key: "Enter", run: dismissIfTyped },
         ]),
       ),
       keymap.of([...closeBracketsKeymap, ...searchKeymap, ...defaultKeymap, ...historyKeymap, { key: "Escape", run: escape }]),

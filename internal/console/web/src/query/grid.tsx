@@ -90,7 +90,7 @@ export function Grid({ table }: { table: Table }): JSX.Element {
       End: () => go(far ? Infinity : 0, Infinity),
       Enter: () => open(active),
     };
-    if (!effects[event.key]) return;
+    if (!effects[event.key] || (far && event.key === "Enter")) return;
     event.preventDefault();
     effects[event.key]!();
   };

@@ -93,6 +93,14 @@ export function Workbench({ hidden }: { hidden: boolean }): JSX.Element {
   useWindowEvent("script", (event: CustomEvent<string>) => runScript(event.detail));
 
   const press = (statements: Token[]): void => (void run(statements), editor.current!.focus());
+  // The editor's keys also work from the buttons and the result.
+  useWindowEvent("keydown", (event: KeyboardEvent) => {
+    if (hidden || event.defaultPrevented || document.querySelector("dialog")) return;
+    if (event.key === "Escape") cancel();
+    if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    press(event.shiftKey ? editor.current!.all() : editor.current!.current());
+  });
   return (
     <div class="workbench" hidden={hidden}>
       <Browser schema={schema} database={database} onName={(name) => editor.current!.insert(name)} onScript={runScript} />

@@ -1,0 +1,1 @@
+CREATE TABLE events (site String, time DateTime) ENGINE = MergeTree ORDER BY (site, time);

@@ -1,0 +1,1 @@
+CREATE TABLE t ENGINE = MergeTree ORDER BY id AS SELECT 1 AS id;

@@ -1,0 +1,1 @@
+CREATE TABLE daily ENGINE = MergeTree ORDER BY day AS SELECT toDate('2025-01-30') AS day;

@@ -132,6 +132,9 @@ func (r *runReader) blockNumber(ctx context.Context, n int) (_ []LedgerFile, err
 		return nil, err
 	}
 	if r.block == nil || r.blockAt != n {
+		if block := r.index[n]; block.At < 0 || block.Size < 0 || block.At > r.Index.At-block.Size {
+			return nil, damaged(r.Key, "its index names a block outside it")
+		}
 		r.block, err = readExtent[LedgerFile](ctx, r, r.index[n])
 		r.blockAt = n
 	}

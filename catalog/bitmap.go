@@ -22,6 +22,8 @@ const maxBitmapBytes = 1 << 30
 type Bitmaps struct {
 	bucket storage.Bucket
 	cache  bitmapCache
+	// inline is inlineBytes, but in some tests.
+	inline int
 }
 
 // Deleted returns the part's deleted rows.

@@ -41,9 +41,9 @@ func (w *BitmapWriter) Mask(deleted, tombstones *roaring.Bitmap) Mask {
 	mask := Mask{
 		DeletedRows:   deleted.GetCardinality(),
 		TombstoneRows: tombstones.GetCardinality() - tombstones.AndCardinality(deleted),
-		Tombstones:    w.store(tombstones, inlineBytes),
+		Tombstones:    w.store(tombstones, w.bitmaps.inline),
 	}
-	if stored := w.store(deleted, inlineBytes); stored.Key != "" {
+	if stored := w.store(deleted, w.bitmaps.inline); stored.Key != "" {
 		mask.Layers = []Bitmap{stored}
 	} else {
 		mask.Recent = stored.Inline
@@ -84,7 +84,7 @@ func (w *BitmapWriter) deletion(ctx context.Context, part *Part, rows *roaring.B
 	d := Deletion{Part: part.ID, Before: part.Mask.DeletedRows, Rows: rows.GetCardinality(), Tombstones: rows.AndCardinality(tombstones)}
 	mask := &part.Mask
 	size := int64(rows.GetSerializedSizeInBytes()) + int64(len(mask.Recent))
-	if size <= inlineBytes {
+	if size <= int64(w.bitmaps.inline) {
 		d.Bitmap.Inline = encodeBitmap(rows)
 		return d, nil
 	}

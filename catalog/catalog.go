@@ -101,6 +101,7 @@ func Open(ctx context.Context, bucket storage.Bucket, options Options) (*Catalog
 	options.disabledRules = append(options.disabledRules, testhook.DisabledRules[Rule](ctx)...)
 	c := &Catalog{bucket: bucket, options: options.withDefaults(), writer: randomID(), advanced: make(chan struct{})}
 	c.bitmaps = &Bitmaps{bucket: bucket, cache: bitmapCache{limit: c.options.BitmapCacheBytes, byKey: map[string]*list.Element{}}}
+	c.bitmaps.inline = cmp.Or(testhook.InlineBytes(ctx), inlineBytes)
 	start, err := c.loadCheckpoint(ctx, endOfLog)
 	if start == nil && err == nil {
 		start, err = c.foundStore(ctx)

@@ -1,5 +1,5 @@
-// Package testhook lets the module's own tests take a safeguard out, to show that they notice its absence.
-// No flag, setting or exported option reaches it.
+// Package testhook lets the module's own tests take a safeguard out, to show that they notice its absence,
+// or reach with a few rows what takes many. No flag, setting or exported option reaches it.
 package testhook
 
 import "context"
@@ -15,4 +15,17 @@ func WithoutRules[Rule ~string](ctx context.Context, rules ...Rule) context.Cont
 func DisabledRules[Rule ~string](ctx context.Context) []Rule {
 	rules, _ := ctx.Value(rulesKey{}).([]Rule)
 	return rules
+}
+
+type inlineKey struct{}
+
+// WithInlineBytes returns a context under which a catalog opens with another bound on the bitmaps that it keeps in the log.
+func WithInlineBytes(ctx context.Context, bytes int) context.Context {
+	return context.WithValue(ctx, inlineKey{}, bytes)
+}
+
+// InlineBytes returns the bound given to [WithInlineBytes], or 0.
+func InlineBytes(ctx context.Context) int {
+	bytes, _ := ctx.Value(inlineKey{}).(int)
+	return bytes
 }

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/eskerdb/esker/internal/testhook"
 )
 
 // outage harms a process's bucket calls: the nth from now, and if it is lasting all those after it.
@@ -73,12 +75,13 @@ func workingSeed(t *testing.T, theme *theme, kind, files string) (seed uint64, c
 
 // needs holds what must come before some kinds of statement.
 var needs = map[string][]string{
-	"apply mask": {"delete"}, "add column": {"drop column"}, "undrop": {"drop table"}, "create ordinary view": {"drop ordinary view"}, "delete totals": {"insert"}, "optimize totals": {"insert"},
+	"apply mask": {"delete"}, "add column": {"drop column"}, "undrop": {"drop table"}, "replace partition": {"move partition", "insert"},
+	"create ordinary view": {"drop ordinary view"}, "delete totals": {"insert"}, "optimize totals": {"insert"},
 }
 
 func runThrough(ctx context.Context, seed uint64, theme *theme, kind, files string, o *outage) (*world, error) {
 	dice, w := rand.New(rand.NewPCG(seed, 0)), newWorld(seed, theme, files)
-	w.stormy = true
+	w.stormy, ctx = true, testhook.WithInlineBytes(ctx, 1) // so that bitmaps take calls too
 	if err := w.begin(ctx, dice, 1, 0, []string{kind}); err != nil {
 		return w, w.end(ctx, err)
 	}

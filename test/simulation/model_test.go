@@ -119,7 +119,7 @@ func (t *table) add(rows ...row) {
 				r[i] = t.defaults[i]
 			}
 		}
-		switch at := t.find(r[k]); {
+		switch at := t.find(r); {
 		case at < 0 || !t.isKeyed():
 			t.rows = append(t.rows, r)
 		case t.rows[at][version] <= r[version]:
@@ -128,13 +128,18 @@ func (t *table) add(rows ...row) {
 	}
 }
 
-func (t *table) find(key int64) int {
-	return slices.IndexFunc(t.rows, func(r row) bool { return r[k] == key })
+// find returns the position of the row with another's key.
+func (t *table) find(other row) int {
+	return slices.IndexFunc(t.rows, func(r row) bool { return r[k] == other[k] && (t.name != replacing || r[g] == other[g]) })
 }
 
 func isLive(r row) bool { return r[deleted] != 1 }
 
 func (t *table) remove(matches func(row) bool) { t.rows = slices.DeleteFunc(t.rows, matches) }
+
+func (t *table) having(matches func(row) bool) []row {
+	return slices.DeleteFunc(slices.Clone(t.rows), func(r row) bool { return !matches(r) })
+}
 
 func (t *table) update(change func(*row)) {
 	for i := range t.rows {
@@ -195,7 +200,7 @@ func (s *state) visible(t *table) []row {
 	case t.name == totals:
 		return summarize(t.rows, false)
 	}
-	return sorted(slices.DeleteFunc(slices.Clone(t.rows), func(r row) bool { return !isLive(r) }))
+	return sorted(t.having(isLive))
 }
 
 // summarize returns a row for each group, with its count and its sum or its largest value.

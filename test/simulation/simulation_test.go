@@ -104,6 +104,8 @@ func simulate(ctx context.Context, t *testing.T, seed uint64, theme *theme, fold
 	dice := rand.New(rand.NewPCG(seed, 0))
 	w := newWorld(seed, theme, filepath.Join(folder, "files"))
 	w.stormy, w.retention = dice.IntN(4) > 0, pick(dice, 0, 200*time.Millisecond, time.Second)
+	// A bitmap of one row takes about 18 bytes, so these send every deletion to an object, or every second, or none.
+	ctx = testhook.WithInlineBytes(ctx, pick(dice, 1, 24, 0))
 	// With few kinds in a seed, any two of them meet often.
 	kinds := []string{theme.kinds[0]}
 	for range 2 + dice.IntN(5) {

@@ -10,12 +10,15 @@ import (
 // The names of the tables and views.
 const (
 	keyed        = "u"
+	replacing    = "r"
 	plain        = "p"
 	spare        = "q"
 	documents    = "j"
 	totals       = "totals" // the ordinary view's target
 	ordinaryView = "to_totals"
 )
+
+const totalsQuery = "SELECT g, count() AS n, sum(v) AS v FROM p GROUP BY g"
 
 // statement is a piece of SQL, and what it means to the model.
 type statement struct {
@@ -54,8 +57,11 @@ func (au *author) on(change func(s *state, t *table), format string, args ...any
 func (au *author) rows() (rows []row) {
 	for range 1 + au.IntN(3) {
 		r := rowOf(k, au.Int64N(keys), g, au.Int64N(groups), v, 1+au.Int64N(99))
-		if au.tables[0] == keyed {
+		switch au.tables[0] {
+		case keyed:
 			r[version], r[deleted] = au.Int64N(4), au.Int64N(6)/5
+		case replacing:
+			r[k], r[version] = r[k]/2, au.Int64N(4)
 		}
 		rows = append(rows, r)
 	}
@@ -178,8 +184,8 @@ var rowKinds = map[string]func(*author) statement{
 		list, values := asValues([]row{given})
 		return au.on(func(_ *state, t *table) {
 			r := given
-			if at := t.find(r[k]); at >= 0 && isLive(t.rows[at]) {
-				r[g], r[x] = t.rows[at][g], t.rows[at][x]
+			if at := t.find(r); at >= 0 && isLive(t.rows[at]) {
+				r[g], r[x], r[b] = t.rows[at][g], t.rows[at][x], t.rows[at][b]
 			}
 			t.add(r)
 		}, "INSERT INTO %s %s SETTINGS partial_update = 1 %s", list, values)
@@ -241,8 +247,20 @@ var rowKinds = map[string]func(*author) statement{
 	"move partition": func(au *author) statement {
 		number, holds := au.partition()
 		return between(fmt.Sprintf("ALTER TABLE p MOVE PARTITION %d TO TABLE q", number), func(_ *state, p, q *table) {
-			q.add(slices.DeleteFunc(slices.Clone(p.rows), func(r row) bool { return !holds(r) })...)
+			q.add(p.having(holds)...)
 			p.remove(holds)
+		})
+	},
+	"attach partition": func(au *author) statement {
+		number, holds := au.partition()
+		return between(fmt.Sprintf("ALTER TABLE q ATTACH PARTITION %d FROM p", number), func(_ *state, p, q *table) { q.add(p.having(holds)...) })
+	},
+	"replace partition": func(au *author) statement {
+		number, holds := au.partition()
+		text := fmt.Sprintf("ALTER TABLE p REPLACE PARTITION %d FROM q SETTINGS allow_replace_partition_from_empty_source = 1", number)
+		return between(text, func(_ *state, p, q *table) {
+			p.remove(holds)
+			p.add(q.having(holds)...)
 		})
 	},
 	"restore": func(au *author) statement {
@@ -286,7 +304,7 @@ var schemaKinds = map[string]func(*author) statement{
 	"create ordinary view": func(au *author) statement {
 		populate := pick(au.Rand, "", "POPULATE ")
 		return statement{
-			text: "CREATE MATERIALIZED VIEW to_totals TO totals " + populate + "AS SELECT g, count() AS n, sum(v) AS v FROM p GROUP BY g",
+			text: "CREATE MATERIALIZED VIEW to_totals TO totals " + populate + "AS " + totalsQuery,
 			effect: func(s *state, _ *table) bool {
 				if populate != "" {
 					s.named(totals).add(s.named(plain).rows...)
@@ -320,6 +338,18 @@ var schemaKinds = map[string]func(*author) statement{
 			t.update(func(r *row) { r[at] = null })
 		}, "ALTER TABLE %s DROP COLUMN %s", columnNames[at])
 	},
+	"rename column": func(au *author) statement {
+		return au.on(func(_ *state, t *table) {
+			rename := func(r *row) { r[b], r[x] = r[x], null }
+			rename(&t.defaults)
+			t.update(rename)
+		}, "ALTER TABLE %s RENAME COLUMN x TO b")
+	},
+	"add projection": func(au *author) statement {
+		return au.on(nil, "ALTER TABLE %s ADD PROJECTION IF NOT EXISTS by_g (SELECT g, sum(v) GROUP BY g), MATERIALIZE PROJECTION by_g")
+	},
+	"modify TTL":   func(au *author) statement { return au.on(nil, "ALTER TABLE %s MODIFY %s", expiry) },
+	"modify query": func(*author) statement { return statement{text: "ALTER TABLE to_totals MODIFY QUERY " + totalsQuery} },
 	"retype column": func(au *author) statement {
 		return au.on(nil, "ALTER TABLE %s MODIFY COLUMN v %s", pick(au.Rand, "Int32", "Int64"))
 	},

@@ -27,12 +27,19 @@ func keyedTable(au *author) []statement {
 		rowOf(g, 0, version, 0, deleted, 0)), au.write("insert")}
 }
 
-// isExpired is the TTL of the plain tables. It reads a column that updates change.
+func replacingTable(au *author) []statement {
+	const definition = "(k Int64, g Int64, v Int64, version UInt8) ENGINE = ReplacingMergeTree(version)" + tiered
+	return []statement{creating(replacing, definition, rowOf(version, 0)), au.write("insert")}
+}
+
+// expiry is the TTL of the plain tables. It reads a column that updates change.
+const expiry = "TTL toDateTime(if(v % 10 = 3, 1, 4000000000))"
+
 func isExpired(r row) bool { return r[v]%10 == 3 }
 
 func plainTables(au *author) []statement {
-	const definition = "(k Int64, g Int64, v Int64) ENGINE = MergeTree" + tiered +
-		"TTL toDateTime(if(v % 10 = 3, 1, 4000000000)), toDateTime(if(v > 90, 1, 4000000000)) TO VOLUME 'cold' " +
+	const definition = "(k Int64, g Int64, v Int64) ENGINE = MergeTree" + tiered + expiry +
+		", toDateTime(if(v > 90, 1, 4000000000)) TO VOLUME 'cold' " +
 		"SETTINGS storage_policy = 'hot_and_cold', merge_with_ttl_timeout = 1"
 	return []statement{creating(plain, definition, rowOf()), creating(spare, definition, rowOf()), au.write("insert")}
 }
@@ -64,13 +71,17 @@ var themes = []theme{
 		kinds: list("insert, partial upsert, replace, update, delete, drop partition, optimize, restore, create view, create chain, drop view, select"),
 	},
 	{
+		name: "replacing", tables: []string{replacing}, prepare: replacingTable,
+		kinds: list("insert, replace, update, delete, drop partition, optimize, restore, clear column, create view, drop view, select"),
+	},
+	{
 		name: "columns", tables: []string{keyed}, prepare: then(keyedTable, "add column"),
-		kinds: list("insert, partial upsert, update, delete, optimize, move tier, restore, add column, change default, drop column, retype column, add index, clear column, create view, drop view, select"),
+		kinds: list("insert, partial upsert, update, delete, optimize, move tier, restore, add column, change default, drop column, rename column, retype column, add index, clear column, create view, drop view, select"),
 	},
 	{
 		name: "tables", tables: []string{plain, plain, spare}, prepare: plainTables,
-		kinds: list("insert, insert select, insert with a token, replace, update, delete, truncate, move partition, restore, exchange, clone, drop table, undrop, " +
-			"optimize, apply TTL, move tier, clear column, create view, drop view, drop a file, select"),
+		kinds: list("insert, insert select, insert with a token, replace, update, delete, truncate, move partition, attach partition, replace partition, restore, exchange, clone, drop table, undrop, " +
+			"optimize, apply TTL, modify TTL, move tier, clear column, create view, drop view, drop a file, select"),
 	},
 	{
 		name: "totals", tables: []string{plain},
@@ -78,7 +89,7 @@ var themes = []theme{
 			target := creating(totals, "(g Int64, n UInt64, v Int64) ENGINE = SummingMergeTree ORDER BY g", rowOf())
 			return append(plainTables(au), target, au.write("create ordinary view"))
 		},
-		kinds: list("insert, insert select, insert with a token, delete, delete totals, optimize totals, create ordinary view, drop ordinary view, exchange, drop a file"),
+		kinds: list("insert, insert select, insert with a token, delete, delete totals, optimize totals, create ordinary view, drop ordinary view, modify query, add projection, exchange, drop a file"),
 	},
 	{
 		name: "paths", tables: []string{documents}, prepare: documentTable, steady: true,

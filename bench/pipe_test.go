@@ -129,7 +129,7 @@ func BenchmarkIdlePipe(b *testing.B) {
 	s.Run(createSmall)
 	s.Run("CREATE PIPE p AS INSERT INTO small SELECT * FROM " + s3Function(source, bucket, "*.csv"))
 	s.Await("SELECT count() FROM small", "500")
-	time.Sleep(35 * time.Second) // for the ledger's fold, and for the pipe to learn that this store sends no notifications
+	time.Sleep(70 * time.Second) // for the ledger's fold, the first sweep, and for the pipe to learn that this store sends no notifications
 	toStore.Store(0)
 	toSource.Store(0)
 	for b.Loop() {

@@ -23,6 +23,7 @@ import (
 	"github.com/eskerdb/esker/internal/external"
 	_ "github.com/eskerdb/esker/internal/function/all" // statements call functions by name
 	"github.com/eskerdb/esker/internal/job"
+	"github.com/eskerdb/esker/internal/memory"
 )
 
 // Config is what a coordinator needs.
@@ -36,8 +37,8 @@ type Config struct {
 	Password string
 	// MaxConcurrentQueries is how many statements run at once; by default 4 for each core.
 	MaxConcurrentQueries int
-	// MemoryLimit, unless zero, is this process's. Merges are sized as if the workers had the same.
-	MemoryLimit int64
+	// Memory is this process's budget. Merges are sized as if the workers had the same.
+	Memory *memory.Budget
 	// MaxExports is how many background exports run at once in the cluster; by default 2.
 	MaxExports int
 }
@@ -63,8 +64,8 @@ func New(config Config) *Coordinator {
 		config: config, workers: workers, started: time.Now(), dictionaries: new(scope.Dictionaries), writer: write.New(config.Catalog, workers),
 		activity: activity.NewBoard(cmp.Or(config.MaxConcurrentQueries, 4*runtime.GOMAXPROCS(0))),
 	}
-	if config.MemoryLimit > 0 {
-		c.writer.Merges.FitMemory(config.MemoryLimit)
+	if limit := config.Memory.Limit(); limit > 0 {
+		c.writer.Merges.FitMemory(limit)
 	}
 	c.tiers = tier.Start(config.Catalog, c.writer, config.Cluster.Owns)
 	c.followNotices()

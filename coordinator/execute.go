@@ -11,6 +11,7 @@ import (
 	"github.com/eskerdb/esker/coordinator/internal/system"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
+	"github.com/eskerdb/esker/internal/memory"
 	"github.com/eskerdb/esker/internal/plan"
 	"github.com/eskerdb/esker/internal/plan/bind"
 	"github.com/eskerdb/esker/internal/settings"
@@ -73,6 +74,7 @@ func (c *Coordinator) Execute(ctx context.Context, request *Request, out Output)
 	if request.Interrupt != nil {
 		defer context.AfterFunc(ctx, request.Interrupt)()
 	}
+	s.Memory = memory.NewBudget(c.config.Memory, settings.MaxMemoryUsage.Name(), settings.MaxMemoryUsage.Get(s.Session.Settings))
 	s.format, s.data = parsed.Out().Format, parsed.data
 	if err = s.pinAndRun(ctx, parsed.Statement); err != nil && ctx.Err() != nil && !fault.Is(err, fault.UnknownStatusOfInsert) {
 		err = context.Cause(ctx)

@@ -43,9 +43,12 @@ func (s *states[S]) reset()          { clear(s.of); s.of, s.bytes = s.of[:0], 0 
 func (s *states[S]) size() int {
 	if s.changes >= len(s.of) {
 		s.bytes, s.changes = 0, 0
+		largest := 0
 		for i := range s.of {
-			s.bytes += s.model.Size(&s.of[i])
+			size := s.model.Size(&s.of[i])
+			s.bytes, largest = s.bytes+size, max(largest, size)
 		}
+		s.bytes += largest // a state is copied when it grows
 	}
 	return s.bytes + cap(s.of)*int(unsafe.Sizeof(s.spare))
 }

@@ -67,6 +67,14 @@ func (b *Budget) Release(bytes int64) {
 // Close gives back all that is still reserved.
 func (b *Budget) Close() { b.Release(b.Used()) }
 
+// Limit returns the budget's own limit, or 0.
+func (b *Budget) Limit() int64 {
+	if b == nil {
+		return 0
+	}
+	return b.limit
+}
+
 // Used returns the bytes now reserved.
 func (b *Budget) Used() int64 {
 	if b == nil {

@@ -108,7 +108,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	}
 	c := coordinator.New(coordinator.Config{
 		Catalog: store.catalog, Cluster: dispatcher, Password: config.Password, MaxConcurrentQueries: config.MaxConcurrentQueries,
-		External: access, MaxExports: config.MaxExports, MemoryLimit: config.MemoryLimit,
+		External: access, MaxExports: config.MaxExports, Memory: budget,
 	})
 	s.onClose(c.Close)
 	if err := s.sweep(ctx, config, store, func() bool { return dispatcher.Owns(0) }); err != nil {

@@ -76,10 +76,10 @@ func Start(store *catalog.Catalog, workers job.Runner) *Scheduler {
 	return s
 }
 
-// FitMemory keeps the background merges of a process with that much memory to a fifth of it, so that they crowd out no query.
+// FitMemory keeps the background merges to a quarter of a memory budget, so that they crowd out no query.
 func (s *Scheduler) FitMemory(bytes int64) {
 	s.update(func() {
-		s.maxRows = uint64(min(max(bytes/5/int64(s.places)/compact.BytesPerRow, smallRows), largestRows))
+		s.maxRows = uint64(min(max(bytes/4/int64(s.places)/compact.BytesPerRow, smallRows), largestRows))
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
 	"github.com/eskerdb/esker/internal/job"
+	"github.com/eskerdb/esker/internal/memory"
 	"github.com/eskerdb/esker/internal/plan"
 	"github.com/eskerdb/esker/internal/plan/bind"
 	"github.com/eskerdb/esker/internal/sql"
@@ -34,8 +35,10 @@ type Scope struct {
 	Session    function.Session
 	Parameters map[string]string
 
-	Workers      job.Runner
-	Progress     *job.Progress
+	Workers  job.Runner
+	Progress *job.Progress
+	// Memory, if set, is charged for the results of subqueries until the Context ends.
+	Memory       *memory.Budget
 	Dictionaries *Dictionaries
 	External     external.Access
 	Insertion    Insertion
@@ -127,9 +130,12 @@ func (s *Scope) Stream(root plan.Node, rows func(column.Batch) error) error {
 // Run implements [bind.Environment].
 func (s *Scope) Run(root plan.Node) (column.Batch, error) {
 	rows := column.NewBatchBuilder(nil, root.Types(), 0)
+	held := &memory.Holding{Budget: s.Memory}
+	defer context.AfterFunc(s.Context, held.Release) // the plan keeps the rows
 	err := s.Stream(root, func(batch column.Batch) error {
 		rows.Append(batch)
-		return nil
+		const copies, perRow = 2, 32 // for the hash table that IN makes of them
+		return held.Resize(copies*rows.Size() + perRow*rows.Rows)
 	})
 	return rows.Batch(), err
 }

@@ -91,6 +91,7 @@ func (f *Format) NewReader(in Input, options ReadOptions) (column.Source, error)
 	if f.Read == nil {
 		return nil, fault.New(fault.FormatIsNotSuitableForInput, "Format %s is not suitable for input", f.Name)
 	}
+	in.Budget = options.Budget
 	return f.Read(in, options)
 }
 

@@ -37,6 +37,8 @@ type Input struct {
 	// At reads the same Size bytes in any order, for formats that seek. It may be nil.
 	At   io.ReaderAt
 	Size int64
+	// Budget is that of the [ReadOptions], or nil while a schema is inferred.
+	Budget *memory.Budget
 }
 
 // ReadOptions say what to make of an input.

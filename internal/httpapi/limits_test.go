@@ -40,6 +40,7 @@ func TestLimitsAreNamedAndAdjustable(t *testing.T) {
 		{"SELECT sleep(0.3)", "max_execution_time", "0.05", "0", fault.TimeoutExceeded},
 		{"SELECT * FROM numbers(11)", "max_result_rows", "10", "11", fault.TooManyRowsOrBytes},
 		{"SELECT max(cityHash64(repeat(toString(number), 10000))) FROM numbers(1000)", "max_memory_usage", "1M", "1G", fault.MemoryLimitExceeded},
+		{"INSERT INTO t FORMAT TSV\n" + strings.Repeat("x", 20<<20), "max_memory_usage", "1M", "1G", fault.MemoryLimitExceeded},
 		{"SELECT 1 IN (SELECT number FROM numbers(1000000))", "max_memory_usage", "30M", "1G", fault.MemoryLimitExceeded},
 		{"SELECT count() FROM format(RawBLOB, arrayStringConcat(arrayWithConstant(20, repeat('x', 1000000))))", "max_memory_usage", "1M", "1G", fault.MemoryLimitExceeded},
 	} {

@@ -200,3 +200,14 @@ func TestTakenPort(t *testing.T) {
 		t.Errorf("a port that was asked for is taken: %v", err)
 	}
 }
+
+func TestNativeConnectionsAreLimited(t *testing.T) {
+	s := servertest.Start(t, server.Config{TCPListen: "127.0.0.1:0", MaxConnections: 1, ClientTimeout: time.Second})
+	s.Run("CREATE TABLE t (n UInt8) ENGINE = MergeTree ORDER BY n")
+	options := clickhouse.Options{Addr: []string{s.TCPAddress()}}
+	batch, err := openNative(t, options).PrepareBatch(t.Context(), "INSERT INTO t")
+	check(t, err)
+	wantCode(t, openNative(t, options).Ping(t.Context()), fault.NoFreeConnection)
+	s.Await("SELECT count() FROM system.query_log WHERE exception LIKE '%--client-timeout%' AND query_kind = 'Insert'", "1")
+	check(t, batch.Abort())
+}

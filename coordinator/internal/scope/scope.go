@@ -131,7 +131,9 @@ func (s *Scope) Stream(root plan.Node, rows func(column.Batch) error) error {
 func (s *Scope) Run(root plan.Node) (column.Batch, error) {
 	rows := column.NewBatchBuilder(nil, root.Types(), 0)
 	held := &memory.Holding{Budget: s.Memory}
-	defer context.AfterFunc(s.Context, held.Release) // the plan keeps the rows
+	if s.Memory != nil {
+		defer context.AfterFunc(s.Context, held.Release) // the plan keeps the rows
+	}
 	err := s.Stream(root, func(batch column.Batch) error {
 		rows.Append(batch)
 		const copies, perRow = 2, 32 // for the hash table that IN makes of them

@@ -3,7 +3,6 @@ package delimited
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -23,7 +22,7 @@ type input struct {
 }
 
 // openInput reads past all that comes before the first row.
-func openInput(open newDialect, in io.Reader, values settings.Values) (*input, error) {
+func openInput(open newDialect, in format.Input, values settings.Values) (*input, error) {
 	d, err := open(values)
 	if err != nil {
 		return nil, err

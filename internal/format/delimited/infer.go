@@ -15,7 +15,7 @@ import (
 )
 
 func inferSchema(open newDialect, heading format.Heading, source format.Input, values settings.Values) (column.Schema, error) {
-	in, err := openInput(open, source.Reader, values)
+	in, err := openInput(open, source, values)
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ type plan struct {
 }
 
 func read(open newDialect, heading format.Heading, source format.Input, options format.ReadOptions) (column.Source, error) {
-	in, err := openInput(open, source.Reader, options.Settings)
+	in, err := openInput(open, source, options.Settings)
 	if err != nil {
 		return nil, err
 	}

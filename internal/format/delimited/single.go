@@ -23,7 +23,7 @@ func init() {
 }
 
 func readLines(in format.Input, options format.ReadOptions) (column.Source, error) {
-	stream, err := rowio.OpenText(in.Reader, options.Settings)
+	stream, err := rowio.OpenText(in, options.Settings)
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +32,7 @@ func readLines(in format.Input, options format.ReadOptions) (column.Source, erro
 
 func readBlob(in format.Input, options format.ReadOptions) (column.Source, error) {
 	all := func(text []byte, _ int) (end, next int) { return len(text), len(text) }
-	return readStrings("RawBLOB", rowio.Open(in.Reader, options.Settings), rowio.Whole, all, options)
+	return readStrings("RawBLOB", rowio.Open(in, options.Settings), rowio.Whole, all, options)
 }
 
 func readStrings(name string, stream *rowio.Stream, split rowio.Splitter, cut func([]byte, int) (end, next int), options format.ReadOptions) (column.Source, error) {

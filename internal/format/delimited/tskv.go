@@ -58,7 +58,7 @@ func (r *pairReader) each(text []byte, at int, visit func(name []byte, value fie
 }
 
 func readPairs(in format.Input, options format.ReadOptions) (column.Source, error) {
-	stream, err := rowio.OpenText(in.Reader, options.Settings)
+	stream, err := rowio.OpenText(in, options.Settings)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func readPairs(in format.Input, options format.ReadOptions) (column.Source, erro
 }
 
 func inferPairs(in format.Input, values settings.Values) (column.Schema, error) {
-	stream, err := rowio.OpenText(in.Reader, values)
+	stream, err := rowio.OpenText(in, values)
 	if err != nil {
 		return nil, err
 	}

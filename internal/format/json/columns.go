@@ -113,7 +113,7 @@ func (c columnar) unwrap(text []byte) (data, meta []byte, bad *rowio.Fault) {
 }
 
 func (c columnar) read(source format.Input, options format.ReadOptions) (column.Source, error) {
-	stream, err := rowio.OpenText(source.Reader, options.Settings)
+	stream, err := rowio.OpenText(source, options.Settings)
 	if err != nil {
 		return nil, err
 	}
@@ -165,7 +165,7 @@ func (c columnar) parseColumns(s *rowio.Sink, reader *valueReader, text, data []
 }
 
 func (c columnar) inferSchema(source format.Input, values settings.Values) (column.Schema, error) {
-	stream, err := rowio.OpenText(source.Reader, values)
+	stream, err := rowio.OpenText(source, values)
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package json
 import (
 	"bytes"
 	"errors"
-	"io"
 
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
@@ -25,7 +24,7 @@ type input struct {
 	needsMeta bool
 }
 
-func (v variant) open(source io.Reader, values settings.Values, needsMeta bool) (*input, error) {
+func (v variant) open(source format.Input, values settings.Values, needsMeta bool) (*input, error) {
 	stream, err := rowio.OpenText(source, values)
 	if err != nil {
 		return nil, err

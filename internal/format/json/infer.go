@@ -10,7 +10,7 @@ import (
 )
 
 func (v variant) inferSchema(source format.Input, values settings.Values) (column.Schema, error) {
-	in, err := v.open(source.Reader, values, !v.compact)
+	in, err := v.open(source, values, !v.compact)
 	if err != nil {
 		return nil, err
 	}

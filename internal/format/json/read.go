@@ -114,7 +114,7 @@ type plan struct {
 }
 
 func (v variant) read(source format.Input, options format.ReadOptions) (column.Source, error) {
-	in, err := v.open(source.Reader, options.Settings, options.Schema.Index("data") >= 0 || options.Document != "" || options.Documents != nil)
+	in, err := v.open(source, options.Settings, options.Schema.Index("data") >= 0 || options.Document != "" || options.Documents != nil)
 	if err != nil {
 		return nil, err
 	}

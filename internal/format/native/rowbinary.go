@@ -80,7 +80,7 @@ func (r rowBinary) parseHeading(data []byte) (texts []string, end int, err error
 }
 
 func (r rowBinary) inferSchema(in format.Input, values settings.Values) (column.Schema, error) {
-	names, types, err := r.readHeading(rowio.Open(in.Reader, values))
+	names, types, err := r.readHeading(rowio.Open(in, values))
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func (r rowBinary) inferSchema(in format.Input, values settings.Values) (column.
 }
 
 func (r rowBinary) read(in format.Input, options format.ReadOptions) (column.Source, error) {
-	stream := rowio.Open(in.Reader, options.Settings)
+	stream := rowio.Open(in, options.Settings)
 	names, types, err := r.readHeading(stream)
 	if err != nil {
 		return nil, err
@@ -104,7 +104,7 @@ func (r rowBinary) read(in format.Input, options format.ReadOptions) (column.Sou
 	if err != nil {
 		return nil, err
 	}
-	source, err := r.rows(stream, nil, format.ReadOptions{Schema: declared, Settings: options.Settings, Budget: options.Budget})
+	source, err := r.rows(stream, nil, format.ReadOptions{Schema: declared, Settings: options.Settings})
 	return adapter.Source(source), err
 }
 

@@ -25,7 +25,7 @@ type RowParser func(s *Sink, text []byte, at int) (next int, bad *Fault)
 // NewSource returns the rows of a stream. Each cursor calls newParser for a parser of its own.
 func NewSource(stream *Stream, split Splitter, newParser func() RowParser, options format.ReadOptions) column.Source {
 	s := &source{stream: stream, split: split, newParser: newParser, options: options}
-	s.order.changed.L, stream.held.Budget = &s.order.mutex, options.Budget
+	s.order.changed.L = &s.order.mutex
 	// Two bytes of input can omit every column, so a wide schema takes smaller chunks.
 	const mostBatchBytes = 256 << 20
 	width := 1

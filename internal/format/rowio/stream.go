@@ -45,8 +45,8 @@ type Stream struct {
 }
 
 // Open returns the stream of a binary input.
-func Open(in io.Reader, values settings.Values) *Stream {
-	return &Stream{in: in, binary: true, maxRow: format.MaxRowSize(values)}
+func Open(in format.Input, values settings.Values) *Stream {
+	return &Stream{in: in.Reader, binary: true, maxRow: format.MaxRowSize(values), held: memory.Holding{Budget: in.Budget}}
 }
 
 // MaxRowSize returns the most bytes that a row may take.
@@ -54,6 +54,10 @@ func (s *Stream) MaxRowSize() int { return s.maxRow }
 
 // fill reads on until data has that size or the input ends.
 func (s *Stream) fill(data []byte, size int) ([]byte, error) {
+	// The buffer, the one that it outgrew, and what is left over from a chunk.
+	if s.failure == nil {
+		s.failure = s.held.ResizeScratch(3 * max(size, len(data)))
+	}
 	for s.failure == nil && !s.ended && len(data) < size {
 		if len(data) == cap(data) {
 			data = slices.Grow(data, min(max(3*len(data), 1024), size-len(data)))
@@ -102,10 +106,6 @@ var newline = []byte{'\n'}
 
 func (s *Stream) fillRows(data []byte, split Splitter, size int) (_ []byte, end, rows int, err error) {
 	for size = min(size, s.maxRow+1); ; size = min(2*len(data), s.maxRow+1) {
-		// The chunk, what is left over from it, and the buffer that it outgrew.
-		if err := s.held.ResizeScratch(3 * size); err != nil {
-			return data, 0, 0, err
-		}
 		if data, err = s.fill(data, size); err != nil {
 			return data, 0, 0, err
 		}

@@ -41,9 +41,10 @@ var byteOrderMarks = []struct {
 }
 
 // OpenText returns the stream of a text input, as UTF-8 with no byte-order mark.
-func OpenText(in io.Reader, values settings.Values) (*Stream, error) {
+func OpenText(in format.Input, values settings.Values) (*Stream, error) {
 	const longestMagic = 16
-	s := &Stream{in: in, maxRow: format.MaxRowSize(values)}
+	s := Open(in, values)
+	s.binary = false
 	if KeepsBytes(values) {
 		return s, nil
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 func inferSchema(in format.Input, values settings.Values) (column.Schema, error) {
-	stream, err := rowio.OpenText(in.Reader, values)
+	stream, err := rowio.OpenText(in, values)
 	if err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ type reader struct {
 }
 
 func read(in format.Input, options format.ReadOptions) (column.Source, error) {
-	stream, err := rowio.OpenText(in.Reader, options.Settings)
+	stream, err := rowio.OpenText(in, options.Settings)
 	if err != nil {
 		return nil, err
 	}

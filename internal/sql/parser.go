@@ -102,7 +102,10 @@ func (p *parser) place(t token) string {
 	if t.kind == endToken {
 		return where + ", at the end of the query"
 	}
-	near, _, _ := strings.Cut(p.text[t.pos:min(t.pos+40, len(p.text))], "\n")
+	// The error is logged, so it must quote no secret.
+	shown := WithoutSecrets(p.text[:min(t.pos+4096, len(p.text))])
+	shown = shown[min(len(WithoutSecrets(before)), len(shown)):]
+	near, _, _ := strings.Cut(shown[:min(40, len(shown))], "\n")
 	return where + ", near «" + strings.ToValidUTF8(strings.TrimSpace(near), "") + "»"
 }
 

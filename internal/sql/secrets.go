@@ -69,7 +69,9 @@ func (c *openCall) holdsSecret(text string, previous token) bool {
 	default:
 		return false
 	}
-	if c.argument == key {
+	if c.argument == key && previous.kind == stringToken { // a comma is missing
+		return true
+	} else if c.argument == key {
 		c.keyless = previous.is("=") || namesFormat(text)
 	}
 	return !c.keyless && !previous.is("=") && (c.argument == key+1 || c.argument == key+2 && !namesFormat(text))

@@ -19,3 +19,14 @@ func TestWithoutSecrets(t *testing.T) {
 		}
 	}
 }
+
+func TestASyntaxErrorQuotesNoSecret(t *testing.T) {
+	for _, text := range []string{
+		"SELECT * FROM s3('u', 'key' 'SECRET')", "SELECT * FROM s3('u', 'key', 'SECRET' 'CSV')", "SELECT * FORM s3('u', 'key', 'SECRET')",
+		"SELECT * FROM s3('u', 'key', 'SECRET)",
+	} {
+		if _, err := Parse(text); err == nil || strings.Contains(err.Error()+WithoutSecrets(text), "SECRET") {
+			t.Errorf("%s gave %v, and shows as %s", text, err, WithoutSecrets(text))
+		}
+	}
+}

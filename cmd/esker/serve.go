@@ -34,6 +34,7 @@ func roleCommand(role server.Role, name, summary, examples string) *cobra.Comman
 			}
 			config.TCPOptional = !command.Flags().Changed("tcp-listen")
 			config.MemoryLimit = memory.LimitProcess(config.MemoryLimit)
+			go memory.ReleaseWhenIdle(command.Context())
 			running, err := server.Start(command.Context(), config)
 			if err != nil {
 				return err

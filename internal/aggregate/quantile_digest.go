@@ -27,7 +27,21 @@ func (c centroid) with(other centroid) centroid {
 }
 
 func sortCentroids(all []centroid) {
-	slices.SortFunc(all, func(x, y centroid) int { return cmp.Compare(x.mean, y.mean) })
+	const fewCentroids = 256
+	if len(all) < fewCentroids {
+		slices.SortFunc(all, func(x, y centroid) int { return cmp.Compare(x.mean, y.mean) })
+		return
+	}
+	var a column.Arena
+	defer a.Free()
+	key, means := column.Make[float64](&a, column.Float64, len(all))
+	weights := column.Alloc[float64](&a, len(all))
+	for i, c := range all {
+		means[i], weights[i] = c.mean, c.weight
+	}
+	for i, from := range column.SortOrder(&a, []column.SortKey{{Values: key}}, len(all)) {
+		all[i] = centroid{means[from], weights[from]}
+	}
 }
 
 // appendCentroids appends a count, and then each mean and weight as Float64s.

@@ -1,10 +1,9 @@
 package aggregate
 
 import (
-	"slices"
-
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
+	"github.com/eskerdb/esker/internal/memory"
 )
 
 // store is an [Accumulator] as functions and combinators implement it: one way to add rows, and
@@ -123,7 +122,7 @@ func extended[T any](s []T, n int) []T {
 		return s
 	}
 	if n > cap(s) {
-		s = slices.Grow(s, max(n, 2*old)-old)
+		return append(memory.Make[T](max(n, 2*old))[:0], s...)[:n]
 	}
 	clear(s[old:n])
 	return s[:n]

@@ -8,6 +8,7 @@ import (
 
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
+	"github.com/eskerdb/esker/internal/hashtable"
 )
 
 func init() {
@@ -116,9 +117,13 @@ func (m topModel) Size(s *counters) int { return 96 * cap(s.all) }
 
 func (m topModel) Add(a *column.Arena, states []counters, groups []uint32, args []*column.Vector) {
 	var packed []byte
-	for row, weight := range rowWeights(a, args) {
+	values, weights := args[0], rowWeights(a, args)
+	if toGroups(groups).runEnd(0) == len(groups) {
+		values, weights = combineEqual(a, values, weights)
+	}
+	for row, weight := range weights {
 		s := &states[groups[row]]
-		packed = args[0].Pack(packed[:0], row)
+		packed = values.Pack(packed[:0], row)
 		if c := s.find(column.AsString(packed)); c != nil {
 			c.count += weight
 		} else {
@@ -126,6 +131,17 @@ func (m topModel) Add(a *column.Arena, states []counters, groups []uint32, args 
 			m.evict(s, 2*m.capacity)
 		}
 	}
+}
+
+// combineEqual returns the distinct values, and the total weight of each.
+func combineEqual(a *column.Arena, values *column.Vector, weights []uint64) (*column.Vector, []uint64) {
+	index := hashtable.NewIndex([]*column.Type{values.Type})
+	ids := index.Insert(a, []*column.Vector{values}, len(weights))
+	rows, totals := column.Alloc[uint32](a, index.Len()), column.AllocZeroed[uint64](a, index.Len())
+	for row, id := range ids {
+		rows[id], totals[id] = uint32(row), totals[id]+weights[row]
+	}
+	return values.Gather(a, rows), totals
 }
 
 func (m topModel) Merge(s, later *counters) {

@@ -77,8 +77,7 @@ func (s *hashSet[T]) insert(hash T) {
 		s.rebuild(max(4, 2*len(s.slots)), 0)
 	}
 	mask := uint(len(s.slots) - 1)
-	at := uint(uint64(hash) * 0x9E3779B97F4A7C15 >> 40)
-	for ; s.slots[at&mask] != hash; at++ {
+	for at := homeOf(hash); s.slots[at&mask] != hash; at++ {
 		if s.slots[at&mask] == 0 {
 			s.slots[at&mask] = hash
 			s.count++
@@ -86,6 +85,8 @@ func (s *hashSet[T]) insert(hash T) {
 		}
 	}
 }
+
+func homeOf[T uint32 | uint64](hash T) uint { return uint(uint64(hash) * 0x9E3779B97F4A7C15 >> 40) }
 
 // rebuild keeps only the hashes that have none of some bits.
 func (s *hashSet[T]) rebuild(size int, unwanted T) {
@@ -144,10 +145,20 @@ func (s *uniqSample) thin(unwanted uint32) {
 func (uniqModel) Size(s *uniqSample) int { return 4 * len(s.slots) }
 
 func (uniqModel) Add(a *column.Arena, states []uniqSample, groups []uint32, args []*column.Vector) {
-	for row, hash := range sketchHashes(a, args) {
-		if s := &states[groups[row]]; uint32(hash)&s.unwanted == 0 {
-			s.offer(uint32(hash))
+	// Most rows are outside their sample, or in their first slot already. Telling so without a branch lets the cache misses overlap.
+	hashes, rows, left := sketchHashes(a, args), column.Alloc[uint32](a, len(groups)), 0
+	for row, hash := range hashes {
+		s := &states[groups[row]]
+		isNew := column.Flag(uint32(hash)&s.unwanted == 0)
+		if len(s.slots) > 0 {
+			at := homeOf(uint32(hash)) & uint(len(s.slots)-1) & -uint(isNew)
+			isNew &= column.Flag(s.slots[at] != uint32(hash)) | column.Flag(uint32(hash) == 0)
 		}
+		rows[left] = uint32(row)
+		left += int(isNew)
+	}
+	for _, row := range rows[:left] {
+		states[groups[row]].offer(uint32(hashes[row]))
 	}
 }
 

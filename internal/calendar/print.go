@@ -28,6 +28,12 @@ func AppendDateTime64(dst []byte, ticks int64, scale int, zone *Zone) []byte {
 
 // AppendPadded appends a number with zeros in front, up to width digits.
 func AppendPadded(dst []byte, n uint64, width int) []byte {
+	switch {
+	case width == 2 && n < 100:
+		return append(dst, tens(uint(n)), ones(uint(n)))
+	case width == 4 && n < 10000:
+		return append(dst, tens(uint(n/100)), ones(uint(n/100)), tens(uint(n%100)), ones(uint(n%100)))
+	}
 	var digits [20]byte
 	i := len(digits)
 	for ; n > 0 || i == len(digits); n /= 10 {

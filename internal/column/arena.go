@@ -4,6 +4,8 @@ import (
 	"sync"
 	"testing"
 	"unsafe"
+
+	"github.com/eskerdb/esker/internal/memory"
 )
 
 // Arena hands out pointer-free memory and takes it all back at once. Rewinding it after each
@@ -26,7 +28,7 @@ const (
 	alignment = 64
 )
 
-var chunkPool = sync.Pool{New: func() any { return new([chunkSize]byte) }}
+var chunkPool = sync.Pool{New: func() any { return (*[chunkSize]byte)(memory.Make[byte](chunkSize)) }}
 
 // scribble makes tests fail when they read memory that was never set, or was given back.
 var scribble = testing.Testing()
@@ -34,7 +36,7 @@ var scribble = testing.Testing()
 // Alloc returns n values. Their contents are arbitrary unless the arena is nil.
 func Alloc[T Fixed](a *Arena, n int) []T {
 	if a == nil {
-		return make([]T, n)
+		return memory.Make[T](n)
 	}
 	return viewAs[T](a.bytes(n * sizeOf[T]()))[:n:n]
 }
@@ -62,21 +64,21 @@ func (a *Arena) bytes(n int) []byte {
 		}
 	}
 	if size > chunkSize {
-		a.chunks = append(a.chunks, make([]byte, size+size/4))
+		a.chunks = append(a.chunks, memory.Make[byte](size+size/4))
 	} else {
 		a.chunks = append(a.chunks, chunkPool.Get().(*[chunkSize]byte)[:])
 	}
 	return a.bytes(n)
 }
 
-func spoil(memory []byte) []byte {
-	if scribble && len(memory) > 0 {
-		memory[0] = 0xA5
-		for done := 1; done < len(memory); done *= 2 {
-			copy(memory[done:], memory[:done])
+func spoil(bytes []byte) []byte {
+	if scribble && len(bytes) > 0 {
+		bytes[0] = 0xA5
+		for done := 1; done < len(bytes); done *= 2 {
+			copy(bytes[done:], bytes[:done])
 		}
 	}
-	return memory
+	return bytes
 }
 
 // Mark returns the arena's position, for [Arena.Rewind].

@@ -93,10 +93,7 @@ func (b *Builder) appendGathered(v *Vector, rows []uint32) {
 	case Bytes:
 		b.gatherStrings(v, rows)
 	case List:
-		for _, row := range rows {
-			b.children[0].appendFlat(v.children[0], int(v.offsets[row]), int(v.offsets[row+1]))
-			b.EndList()
-		}
+		b.gatherLists(v, rows)
 	case Fields:
 		for i, field := range b.children {
 			field.appendGathered(v.children[i], rows)
@@ -105,6 +102,32 @@ func (b *Builder) appendGathered(v *Vector, rows []uint32) {
 	default:
 		gatherRaw(b.ExtendRaw(len(rows)), v.data, rows, b.layout.Width())
 	}
+}
+
+// gatherLists copies long lists one by one, and the elements of short ones together.
+func (b *Builder) gatherLists(v *Vector, rows []uint32) {
+	const short = 8
+	var pending [1024]uint32
+	elems, count, end := b.children[0], 0, b.children[0].rows
+	b.offsets = reserve(b.arena, b.offsets, len(rows))
+	for _, row := range rows {
+		from, to := v.offsets[row], v.offsets[row+1]
+		if count > 0 && (to-from > short || count+short > len(pending)) {
+			elems.appendGathered(v.children[0], pending[:count])
+			count = 0
+		}
+		if to-from > short {
+			elems.appendFlat(v.children[0], int(from), int(to))
+		} else {
+			*(*[short]uint32)(pending[count:]) = [short]uint32{from, from + 1, from + 2, from + 3, from + 4, from + 5, from + 6, from + 7}
+			count += int(to - from)
+		}
+		end += int(to - from)
+		b.offsets = append(b.offsets, uint32(end))
+	}
+	checkOffset(end)
+	elems.appendGathered(v.children[0], pending[:count])
+	b.rows += len(rows)
 }
 
 func (b *Builder) gatherStrings(v *Vector, rows []uint32) {
@@ -182,6 +205,9 @@ func (v *Vector) Slice(from, to int) *Vector {
 	slice.rows, slice.identity = to-from, 0
 	if v.nulls != nil {
 		slice.nulls = v.nulls[from:to]
+	}
+	if v.coded != nil {
+		slice.coded = v.coded.Slice(from, to)
 	}
 	switch {
 	case v.codes != nil:

@@ -42,6 +42,30 @@ func (v *Vector) Pack(dst []byte, row int) []byte {
 	return append(dst, v.rawRow(row)...)
 }
 
+// PackAll returns a String vector, in the same form, of each row as [Vector.Pack] has it.
+func (v *Vector) PackAll(a *Arena) *Vector {
+	base := v.Base()
+	if width := v.Type.Width(); width > 0 && !v.Type.Nullable {
+		offsets := Alloc[uint32](a, base.rows+1)
+		for row := range offsets {
+			offsets[row] = uint32(row * width)
+		}
+		return v.WithBase(FromStrings(String, offsets, base.data))
+	}
+	packed := NewBuilder(a, String, base.rows)
+	packed.Reserve(base.Size() + base.rows)
+	if v.Type.Layout() == Bytes && !v.Type.Nullable {
+		for row, end := range base.offsets[1:] {
+			text := base.data[base.offsets[row]:end]
+			packed.EndString(append(binary.AppendUvarint(packed.data, uint64(len(text))), text...))
+		}
+	}
+	for row := packed.rows; row < base.rows; row++ {
+		packed.EndString(base.Pack(packed.Buffer(), row))
+	}
+	return v.WithBase(packed.Vector())
+}
+
 var errCutShort = fault.New(fault.CannotReadAllData, "A packed value is cut short")
 
 // Unpack adds the row that [Vector.Pack] wrote at the front of data, and returns what follows it.

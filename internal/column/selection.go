@@ -112,13 +112,17 @@ func Sequence(a *Arena, n int) []uint32 {
 // Owners returns, for each element that list offsets cover, the row that it belongs to.
 func Owners(a *Arena, offsets []uint32) []uint32 {
 	first := offsets[0]
-	owners := Alloc[uint32](a, int(offsets[len(offsets)-1]-first))
-	for row := range len(offsets) - 1 {
-		for i := offsets[row]; i < offsets[row+1]; i++ {
-			owners[i-first] = uint32(row)
-		}
+	// Each row marks where the next starts, and a running sum counts the marks: no branch depends on a length.
+	owners := AllocZeroed[uint32](a, int(offsets[len(offsets)-1]-first)+1)
+	for _, end := range offsets[1:] {
+		owners[end-first]++
 	}
-	return owners
+	row := uint32(0)
+	for i, marks := range owners {
+		row += marks
+		owners[i] = row
+	}
+	return owners[:len(owners)-1]
 }
 
 // AnyNull returns a mask of the rows where any of the vectors is NULL, or nil if none can be.

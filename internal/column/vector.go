@@ -24,6 +24,7 @@ type Vector struct {
 	base     *Vector  // the one value, or the dictionary
 	codes    []uint32 // nil for a constant
 	identity uint64
+	coded    *Vector // see FlattenKeepingCodes
 }
 
 // FromValues returns a flat vector over values, without copying.
@@ -199,7 +200,7 @@ func (v *Vector) Nulls() []uint8 {
 func (v *Vector) WithNulls(nulls []uint8) *Vector {
 	v.mustBeFlat()
 	masked := *v
-	masked.Type, masked.nulls, masked.identity = v.Type.WithNullable(true), nulls, 0
+	masked.Type, masked.nulls, masked.identity, masked.coded = v.Type.WithNullable(true), nulls, 0, nil
 	return &masked
 }
 
@@ -215,7 +216,7 @@ func (v *Vector) WithType(t *Type) *Vector {
 	retyped := *v
 	retyped.Type = t
 	if !t.Nullable && v.nulls != nil {
-		retyped.nulls, retyped.identity = nil, 0
+		retyped.nulls, retyped.identity, retyped.coded = nil, 0, nil
 	}
 	switch t.Layout() {
 	case List:

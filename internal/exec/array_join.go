@@ -26,6 +26,9 @@ func (x *executor) arrayJoin(n *plan.ArrayJoin, out Consumer) Consumer {
 		if n.Left {
 			offsets = padEmpty(t.Arena, offsets, elems)
 		}
+		for i, v := range elems {
+			elems[i] = v.PreferCodes()
+		}
 		owners := column.Owners(t.Arena, offsets)
 		return x.emitPieces(t, len(owners), out, func(from, to int) (column.Batch, error) {
 			piece := repeatRows(t.Arena, batch, owners[from:to])

@@ -99,11 +99,14 @@ func (j *join) consume(t *Thread, batch column.Batch) error {
 	for _, row := range unmatchable(t.Arena, j.node, keys) {
 		ids[row] = hashtable.Missing
 	}
+	firstOnly := j.oneEachLeft && len(j.node.Conditions) == 0
+	if (firstOnly || j.isUnique && len(j.node.Conditions) == 0) && j.asOf == nil && j.keepsPairs && !j.oneEachRight && !j.keepsLoneRight {
+		return j.emit(t, j.out, func() (column.Batch, error) { return j.lookUp(t.Arena, batch, ids), nil })
+	}
 	p := pairs{
 		batch: batch, matched: column.AllocZeroed[uint8](t.Arena, batch.Rows),
 		left: column.Alloc[uint32](t.Arena, column.BatchRows)[:0], right: column.Alloc[uint32](t.Arena, column.BatchRows)[:0],
 	}
-	firstOnly := j.oneEachLeft && len(j.node.Conditions) == 0
 	for _, hit := range hashtable.Found(t.Arena, ids) {
 		row, candidates := int(hit), j.candidates(ids[hit])
 		if j.asOf != nil {
@@ -121,6 +124,23 @@ func (j *join) consume(t *Thread, batch column.Batch) error {
 		}
 	}
 	return j.flush(t, &p, batch.Rows)
+}
+
+// lookUp joins rows that take at most the first partner of their key's number.
+func (j *join) lookUp(a *column.Arena, batch column.Batch, ids []uint32) column.Batch {
+	first, missing := j.first, uint32(len(j.first)-1)
+	for row, id := range ids {
+		ids[row] = first[min(id, missing)]
+	}
+	if !j.keepsLoneLeft {
+		hits, count, absent := column.Alloc[uint32](a, len(ids)), 0, j.absent()
+		for row, partner := range ids {
+			hits[count], ids[count] = uint32(row), partner
+			count += int(column.Flag(partner != absent))
+		}
+		batch, ids = batch.Filter(a, hits[:count]), ids[:count]
+	}
+	return column.Batch{Columns: slices.Concat(batch.Columns, repeatRows(a, j.rows, ids).Columns), Rows: len(ids)}
 }
 
 // flush emits the pairs that match. No more pairs will come for the left rows before settled.

@@ -12,11 +12,13 @@ import (
 
 // joinTable is a join's right side, with its rows listed by key.
 type joinTable struct {
-	rows   column.Batch // flat, and then one more row, of defaults
-	index  *hashtable.Index
-	order  []uint32 // the rows, those of each key together
-	starts []uint32 // where each key's are
-	asOf   *column.Vector
+	rows     column.Batch // flat, and then one more row, of defaults
+	index    *hashtable.Index
+	order    []uint32 // the rows, those of each key together
+	starts   []uint32 // where each key's are
+	asOf     *column.Vector
+	first    []uint32 // each key's first row, or the absent one; the last is for a key that is missing
+	isUnique bool     // no key has two rows
 }
 
 // joinKeys returns one side's key expressions, the ASOF key last.
@@ -85,6 +87,9 @@ func (b *joinBuilder) add(a *column.Arena, batch column.Batch) error {
 
 func (b *joinBuilder) size() int { return b.rows.Size() + b.index.Size() + 12*cap(b.ids) }
 
+// sharedRows is the largest right side whose text is worth treating as a dictionary.
+const sharedRows = 1 << 16
+
 func (b *joinBuilder) finish() *joinTable {
 	b.index.Freeze()
 	table, keys := b.joinTable, b.index.Len()
@@ -94,13 +99,26 @@ func (b *joinBuilder) finish() *joinTable {
 	for row, id := range b.ids {
 		b.ids[row] = min(id, uint32(keys)) // the unmatchable rows go last, under a number that no key has
 	}
-	table.rows = b.rows.Batch()
+	if table.rows = b.rows.Batch(); table.rows.Rows <= sharedRows {
+		for i, v := range table.rows.Columns {
+			table.rows.Columns[i] = v.Share()
+		}
+	}
 	if table.order, table.starts = groupRows(nil, b.ids, keys+1); b.asOf != nil {
 		table.asOf = b.asOf.Vector()
 		column.SortRows(nil, []column.SortKey{
 			{Values: column.FromValues(column.UInt32, b.ids)},
 			{Values: table.asOf, Order: column.Order{Descending: b.node.AsOf.Reversed}},
 		}, table.order)
+	}
+	table.first, table.isUnique = column.Alloc[uint32](nil, keys+1), true
+	for id := range table.first {
+		table.first[id] = table.absent()
+	}
+	for id := range keys {
+		if rows := table.candidates(uint32(id)); len(rows) > 0 {
+			table.first[id], table.isUnique = rows[0], table.isUnique && len(rows) == 1
+		}
 	}
 	return &table
 }

@@ -17,7 +17,7 @@ func elements(a *column.Arena, lists []*column.Vector) (offsets []uint32, parame
 		if offsets = own; list.Type.Kind == column.KindMap {
 			parameters = append(parameters, elems.Fields()...)
 		} else {
-			parameters = append(parameters, elems)
+			parameters = append(parameters, elems.PreferCodes())
 		}
 	}
 	return offsets, parameters, nil

@@ -1,6 +1,8 @@
 package function
 
 import (
+	"slices"
+
 	"github.com/eskerdb/esker/internal/column"
 )
 
@@ -22,12 +24,21 @@ func (b *Bound) Run(a *column.Arena, args []*column.Vector, rows int) (*column.V
 		}
 		return result.Repeat(0, rows), nil
 	}
-	if coded := args[varying]; count == 1 && coded.IsCoded() && coded.Base().Len() < rows {
+	if count == 1 && b.Result.Width() == 0 { // making text or lists costs enough to look for repeats first
+		args = slices.Clone(args)
+		args[varying] = args[varying].Code(a)
+	}
+	if coded := args[varying]; count == 1 && coded.IsCoded() && isWorthCodes(coded) {
 		if entries, err := b.RunOnDictionary(a, args, varying); err == nil {
 			return coded.WithBase(entries), nil
 		}
 	}
 	return b.runRows(a, args, rows)
+}
+
+// isWorthCodes reports whether a dictionary's entries are less work than the rows, which must first be copied out.
+func isWorthCodes(v *column.Vector) bool {
+	return v.Base().Len() < v.Len()*(1+int(column.Flag(v.Type.Layout() == column.List)))
 }
 
 // Varying returns how many of the vectors are not constant, and the position of the last that is not.

@@ -48,12 +48,7 @@ func (c *Codec) Encode(a *column.Arena, columns []*column.Vector, rows int) *col
 		if v = v.WithType(c.types[i]); v.Base().Len() > rows {
 			v = v.Flatten(a)
 		}
-		values, packed := v.Base(), column.NewBuilder(a, column.String, v.Base().Len())
-		packed.Reserve(values.Size())
-		for row := range values.Len() {
-			packed.EndString(values.Pack(packed.Buffer(), row))
-		}
-		pieces[i] = v.WithBase(packed.Vector())
+		pieces[i] = v.PackAll(a)
 	}
 	return column.JoinStrings(a, pieces, rows)
 }

@@ -31,7 +31,7 @@ func (x *Index) collapse(a *column.Arena, columns []*column.Vector, kinds []uint
 	} else {
 		distinct = x.collapseCombined(a, varying, kinds)
 	}
-	if len(varying) > 1 && (distinct == nil || len(distinct) > len(kinds)*3/4) {
+	if len(varying) > 1 && (distinct == nil || len(distinct) > len(kinds)*3/4 || x.memo != nil && len(distinct) > len(kinds)/8) {
 		x.skips = retryAfter
 	}
 	return distinct

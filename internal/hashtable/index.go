@@ -14,6 +14,8 @@ type Index struct {
 	byCode   []uint32 // each entry's number plus one, or 0 until it is met
 	combined Table    // scratch for collapse
 	skips    int      // batches to leave uncollapsed, after one that barely shrank
+	memo     *memo    // made once the index has had enough rows to repay it, and dropped if it does not
+	rows     int
 }
 
 // NewIndex returns an empty index for columns of these types.
@@ -29,13 +31,27 @@ func (x *Index) Insert(a *column.Arena, columns []*column.Vector, rows int) []ui
 		x.insertShared(a, columns[0], ids)
 		return ids
 	}
+	if x.rows < column.BatchRows && x.rows+rows >= column.BatchRows && x.key.Width() == 0 {
+		x.memo = newMemo(x.types)
+	}
+	x.rows += rows
 	distinct := x.collapse(a, columns, ids)
 	if distinct == nil {
-		x.Table.Insert(a, x.Encode(a, columns, rows), nil, ids)
+		x.insertAll(a, columns, ids)
 		return ids
 	}
-	column.GatherValues(ids, x.insertRows(a, columns, distinct), ids)
+	numbers := column.Alloc[uint32](a, len(distinct))
+	x.insertAll(a, column.Batch{Columns: columns}.Gather(a, distinct).Columns, numbers)
+	column.GatherValues(ids, numbers, ids)
 	return ids
+}
+
+func (x *Index) insertAll(a *column.Arena, columns []*column.Vector, ids []uint32) {
+	if x.memo != nil && x.memo.insert(a, columns, ids, func(rows []uint32) []uint32 { return x.insertRows(a, columns, rows) }) {
+		return
+	}
+	x.memo = nil
+	x.Table.Insert(a, x.Encode(a, columns, len(ids)), nil, ids)
 }
 
 func (x *Index) insertRows(a *column.Arena, columns []*column.Vector, rows []uint32) []uint32 {
@@ -82,5 +98,8 @@ func (x *Index) Find(a *column.Arena, columns []*column.Vector, rows int) []uint
 // Reset empties the index and keeps its memory.
 func (x *Index) Reset() {
 	x.Table.Reset()
-	x.shared = 0
+	x.shared, x.memo = 0, nil
 }
+
+// Size returns the bytes held.
+func (x *Index) Size() int { return x.Table.Size() + x.memo.size() + 4*cap(x.byCode) }

@@ -82,3 +82,32 @@ func TestWordsNearAndFar(t *testing.T) {
 		}
 	}
 }
+
+// Batches this long bring the memo in, and keys this many make it give up.
+func TestMemoAgreesWithAPlainTable(t *testing.T) {
+	for seed := range uint64(12) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		types := []*column.Type{column.String, columntest.Types[r.IntN(len(columntest.Types))], column.UInt8}
+		index, pools := NewIndex(types), make([]*column.Vector, len(types))
+		plain := NewTable(index.KeyType())
+		for i, typ := range types {
+			pools[i] = columntest.Random(r, typ, 1<<seed, 1<<seed).Flatten(nil)
+		}
+		for range 8 {
+			columns, want := make([]*column.Vector, len(types)), make([]uint32, column.BatchRows)
+			for i, pool := range pools {
+				codes := make([]uint32, len(want))
+				for row := range codes {
+					codes[row] = r.Uint32N(uint32(pool.Len()))
+				}
+				if columns[i] = column.FromCodes(pool, codes); r.IntN(2) == 0 {
+					columns[i] = columns[i].Flatten(nil)
+				}
+			}
+			plain.Insert(nil, index.Encode(nil, columns, len(want)), nil, want)
+			if !slices.Equal(index.Insert(nil, columns, len(want)), want) {
+				t.Fatalf("seed %d, %v: the numbers differ", seed, types)
+			}
+		}
+	}
+}

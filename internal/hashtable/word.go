@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/eskerdb/esker/internal/column"
+	"github.com/eskerdb/esker/internal/memory"
 )
 
 // wordTable keeps each key in its slot, so that a lookup touches one cache line. Where the keys lie
@@ -85,7 +86,7 @@ func (t *wordTable) placeWindow(room uint64) {
 		return
 	}
 	span := high - low + 1
-	t.low, t.window = low-min(low, span*(room-1)/2), make([]uint32, span*room+1)
+	t.low, t.window = low-min(low, span*(room-1)/2), memory.Make[uint32](int(span*room+1))
 	for id, key := range t.keys {
 		t.window[key-t.low] = uint32(id) + 1
 	}
@@ -131,13 +132,14 @@ func (t *wordTable) warm(keys []uint64) {
 }
 
 func (t *wordTable) grow() []wordSlot {
-	slots := make([]wordSlot, grown(len(t.slots)))
+	slots := memory.Make[wordSlot](grown(len(t.slots)))
 	for _, slot := range t.slots {
 		if slot.next != 0 {
 			slots[find(slots, slot.key)] = slot
 		}
 	}
-	t.slots = slots
+	// The keys get room for as long as these slots last, so that append never moves them.
+	t.slots, t.keys = slots, append(memory.Make[uint64](len(slots)/2 + 1)[:0], t.keys...)
 	return slots
 }
 
@@ -147,7 +149,7 @@ func (t *wordTable) Freeze() {
 	if t.placeWindow(1); t.window != nil {
 		return
 	}
-	t.filter = make([]uint64, 1<<bits.Len(uint(len(t.keys)*bitsPerKey/64)))
+	t.filter = memory.Make[uint64](1 << bits.Len(uint(len(t.keys)*bitsPerKey/64)))
 	for _, key := range t.keys {
 		hash := HashWord(key)
 		t.filter[hash>>32&uint64(len(t.filter)-1)] |= filterBits(hash)

@@ -91,9 +91,7 @@ func (d *decoder) values(t *column.Type, count int, rows []uint32) *column.Vecto
 		offsets := d.offsets(count)
 		v = column.FromStrings(t, offsets, d.take(int(offsets[count])))
 	case column.List:
-		offsets := d.offsets(count)
-		require(int(offsets[count]) <= d.largest, "a list is too long")
-		v = column.FromList(t, offsets, d.vector(t.Elem, int(offsets[count]), nil).Flatten(d.arena))
+		return d.lists(t, count, rows)
 	case column.Fields:
 		fields := make([]*column.Vector, len(t.Fields))
 		for i, field := range t.Fields {
@@ -108,6 +106,23 @@ func (d *decoder) values(t *column.Type, count int, rows []uint32) *column.Vecto
 	}
 	return v.Gather(d.arena, rows)
 }
+
+func (d *decoder) lists(t *column.Type, count int, rows []uint32) *column.Vector {
+	offsets := d.offsets(count)
+	elements := int(offsets[count])
+	require(elements <= d.largest, "a list is too long")
+	var wanted []uint32
+	if rows != nil {
+		places := column.FromValues(column.UInt32, column.Sequence(d.arena, elements))
+		kept, chosen := column.FromList(positionLists, offsets, places).Gather(d.arena, rows).List()
+		if offsets, wanted = kept, column.Values[uint32](chosen); wanted == nil {
+			wanted = []uint32{}
+		}
+	}
+	return column.FromList(t, offsets, d.vector(t.Elem, elements, wanted).FlattenKeepingCodes(d.arena))
+}
+
+var positionLists = column.ArrayOf(column.UInt32)
 
 func (d *decoder) offsets(count int) []uint32 {
 	offsets := column.Alloc[uint32](d.arena, count+1)

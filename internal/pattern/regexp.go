@@ -20,6 +20,7 @@ type Regexp struct {
 	start    *step // nil if only package regexp can run the pattern
 	anchored bool  // it can match only at the start
 	required simd.Finder
+	prefix   simd.Finder // what every match starts with
 	linear   *regexp.Regexp
 	// resumed is the pattern as group 1, after one character of context: package regexp
 	// cannot start in the middle of a text.
@@ -45,6 +46,13 @@ func CompileRegexp(pattern string) (*Regexp, error) {
 	}
 	if r.anchored = first != nil && first.op == opAssert && first.assertion == syntax.EmptyBeginText; !r.anchored {
 		r.required = requiredLiteral(tree)
+	}
+	// Searching for the start also says where to try, which makes up for a few bytes less.
+	const telling = 3
+	if first != nil && first.op == opLiteral {
+		if r.prefix = simd.NewFinder([]byte(first.literal), false); r.prefix.Len() >= telling {
+			r.required = r.prefix
+		}
 	}
 	return r, nil
 }
@@ -96,7 +104,7 @@ func (s Spans) Group(text []byte, group int) []byte {
 
 // Find looks for the first match that starts at or after from, and fills spans, which may be nil.
 func (r *Regexp) Find(text []byte, from int, spans Spans) bool {
-	if r.anchored && from > 0 || r.required.Len() > 1 && r.required.Index(text[from:]) < 0 {
+	if r.anchored && from > 0 || r.required.Len() > max(1, r.prefix.Len()) && r.required.Index(text[from:]) < 0 {
 		return false
 	}
 	if r.start == nil {
@@ -107,6 +115,15 @@ func (r *Regexp) Find(text []byte, from int, spans Spans) bool {
 	}
 	m := machine{text: text, spans: spans, budget: baseBudget + budgetPerByte*(len(text)-from)}
 	for at := from; ; {
+		if r.prefix.Len() > 0 {
+			skipped := r.prefix.Index(text[at:])
+			if at += skipped; skipped < 0 {
+				return false
+			}
+		}
+		for !r.anchored && at < len(text) && text[at] < utf8.RuneSelf && !r.start.first[text[at]] {
+			at++
+		}
 		if r.anchored || r.start.first[m.peek(at)] {
 			end := m.run(r.start, at, 0)
 			if m.budget < 0 {

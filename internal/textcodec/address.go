@@ -11,14 +11,21 @@ import (
 
 // AppendUUID appends a UUID in its usual form.
 func AppendUUID(dst []byte, id column.Wide128) []byte {
-	var raw [16]byte
-	binary.BigEndian.PutUint64(raw[:], id[0])
-	binary.BigEndian.PutUint64(raw[8:], id[1])
-	dst = hex.AppendEncode(dst, raw[:4])
-	for at := 4; at < 10; at += 2 {
-		dst = hex.AppendEncode(append(dst, '-'), raw[at:at+2])
+	middle, last := hexDigits(uint32(id[0])), hexDigits(uint32(id[1]>>32))
+	dst = append(binary.BigEndian.AppendUint64(dst, hexDigits(uint32(id[0]>>32))), '-')
+	for _, four := range [...]uint64{middle >> 32, middle, last >> 32} {
+		dst = append(binary.BigEndian.AppendUint32(dst, uint32(four)), '-')
 	}
-	return hex.AppendEncode(append(dst, '-'), raw[10:])
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(dst, uint32(last)), hexDigits(uint32(id[1])))
+}
+
+// hexDigits spreads a number's nibbles over eight bytes, and turns them all into digits at once.
+func hexDigits(n uint32) uint64 {
+	const each = 0x0101010101010101
+	x := (uint64(n)<<16 | uint64(n)) & 0x0000FFFF0000FFFF
+	x = (x<<8 | x) & 0x00FF00FF00FF00FF
+	x = (x<<4 | x) & (0x0F * each)
+	return x + '0'*each + (x+6*each)>>4&each*('a'-'0'-10)
 }
 
 // ParseUUID reads 32 hexadecimal digits, with or without the usual dashes.

@@ -13,12 +13,15 @@ func NewNumbering(types ...*column.Type) Numbering { return Numbering{hashtable.
 
 // Add returns the number of each element, giving new ones the next.
 func (n Numbering) Add(a *column.Arena, parts ...*column.Vector) []uint32 {
+	if len(parts) == 1 {
+		parts = []*column.Vector{parts[0].PreferCodes()}
+	}
 	return n.index.Insert(a, parts, parts[0].Len())
 }
 
 // Find returns the number of each element, or [Numbering.Len] for one that was never added.
 func (n Numbering) Find(a *column.Arena, elems *column.Vector) []uint32 {
-	ids, missing := n.index.Find(a, []*column.Vector{elems}, elems.Len()), uint32(n.Len())
+	ids, missing := n.index.Find(a, []*column.Vector{elems.PreferCodes()}, elems.Len()), uint32(n.Len())
 	for i, id := range ids {
 		ids[i] = min(id, missing)
 	}

@@ -1,6 +1,7 @@
 package lists
 
 import (
+	"bytes"
 	"math"
 	"slices"
 
@@ -48,6 +49,8 @@ func Search(a *column.Arena, list View, values *column.Vector, count bool) []uin
 	switch layout := list.Elems.Type.Layout(); {
 	case list.Elems.Nulls() != nil || s.values.Nulls() != nil:
 		s.anyType()
+	case layout == column.Bytes && values.IsConstant() && list.Elems.PreferCodes().IsCoded():
+		return Search(a, list.With(equalTo(a, list.Elems.PreferCodes(), values.Bytes(0))), column.Of[uint8](column.UInt8, 1).Repeat(0, values.Len()), count)
 	case layout == column.Bytes:
 		s.text()
 	case layout == column.F32:
@@ -68,6 +71,15 @@ func Search(a *column.Arena, list View, values *column.Vector, count bool) []uin
 		s.anyType()
 	}
 	return s.results
+}
+
+// equalTo marks the rows of a coded vector that are some text.
+func equalTo(a *column.Arena, coded *column.Vector, text []byte) *column.Vector {
+	marks, entries := column.Make[uint8](a, column.UInt8, coded.Base().Len())
+	for i := range entries {
+		entries[i] = column.Flag(bytes.Equal(coded.Base().Bytes(i), text))
+	}
+	return coded.WithBase(marks).Flatten(a)
 }
 
 type search struct {

@@ -71,37 +71,18 @@ func joining(call *function.Call, arrange func(args kit.Args) kit.Args) function
 	kernel := func(a *column.Arena, args kit.Args, rows int) (*column.Vector, error) {
 		return join(a, arrange(args), rows)
 	}
-	return function.Overload{Result: column.String, Kernel: kernel, Coerce: kit.AsStrings(call), KeepsConstants: true}
+	return function.Overload{Result: column.String, Kernel: kernel, Coerce: kit.AsStrings(call), KeepsForms: true}
 }
 
 func join(a *column.Arena, vectors kit.Args, rows int) (*column.Vector, error) {
-	type piece struct {
-		offsets []uint32
-		data    []byte
-		mask    int // 0 keeps a constant on its one row
-	}
-	pieces, size := make([]piece, len(vectors)), 0
-	for i, v := range vectors {
-		p := &pieces[i]
-		if p.offsets, p.data = v.Base().Strings(); v.IsConstant() {
-			size += rows * len(v.Bytes(0))
-		} else {
-			p.mask, size = -1, size+int(p.offsets[rows]-p.offsets[0])
-		}
+	size := 0
+	for _, v := range vectors {
+		size += v.TextSize()
 	}
 	if size > maxBatchBytes {
 		return nil, errTooLarge
 	}
-	ends, out := column.Alloc[uint32](a, rows+1), column.Alloc[byte](a, size)[:0]
-	ends[0] = 0
-	for row := range rows {
-		for i := range pieces {
-			p := &pieces[i]
-			out = append(out, p.data[p.offsets[row&p.mask]:p.offsets[row&p.mask+1]]...)
-		}
-		ends[row+1] = uint32(len(out))
-	}
-	return column.FromStrings(column.String, ends, out), nil
+	return column.JoinStrings(a, vectors, rows), nil
 }
 
 var errTooLarge = fault.New(fault.TooLargeStringSize, "A function may build at most 1 GiB of text for one batch")

@@ -20,7 +20,7 @@ import (
 	"github.com/eskerdb/esker/internal/testenv"
 )
 
-var scale = flag.Float64("scale", 1, "multiplies the rows of BenchmarkPipeAgainstInsert")
+var scale = flag.Float64("scale", 1, "multiplies the rows of the benchmarks that load a whole workload")
 
 func ok(tb testing.TB, err error) {
 	tb.Helper()

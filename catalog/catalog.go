@@ -80,19 +80,16 @@ type Catalog struct {
 	advanced chan struct{}
 	// nextRefresh is the check for new commits that has not begun, and so may still be joined.
 	nextRefresh *refresh
-	refreshing  bool
-	queue       []*request
-	committing  bool
+	// lastRefreshes are the latest checks to have begun, oldest first, and refreshTook is how long one last took.
+	lastRefreshes [overlappingRefreshes]*refresh
+	refreshTook   time.Duration
+	queue         []*request
+	committing    bool
 }
 
 type applied struct {
 	snapshot *Snapshot
 	commit   Commit
-}
-
-type refresh struct {
-	done chan struct{}
-	err  error
 }
 
 // Open loads the catalog in a bucket, and founds a store if there is none. The context
@@ -185,69 +182,6 @@ func (c *Catalog) Bitmaps() *Bitmaps { return c.bitmaps }
 
 // Current returns the newest snapshot that this process knows, without asking the bucket.
 func (c *Catalog) Current() *Snapshot { return c.head.Load() }
-
-// Latest returns a snapshot with every commit that any process acknowledged before the call.
-// That costs one GET if there is nothing new, and concurrent callers share it.
-func (c *Catalog) Latest(ctx context.Context) (*Snapshot, error) {
-	c.mu.Lock()
-	if c.closed {
-		c.mu.Unlock()
-		return nil, errClosed()
-	}
-	if c.nextRefresh == nil {
-		c.nextRefresh = &refresh{done: make(chan struct{})}
-	}
-	r := c.nextRefresh
-	if !c.refreshing {
-		c.refreshing = true
-		c.background.Go(c.runRefreshes)
-	}
-	c.mu.Unlock()
-	select {
-	case <-r.done:
-		if r.err != nil {
-			return nil, r.err
-		}
-		return c.Current(), nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-func (c *Catalog) runRefreshes() {
-	for {
-		c.mu.Lock()
-		r := c.nextRefresh
-		c.nextRefresh, c.refreshing = nil, r != nil
-		c.mu.Unlock()
-		if r == nil {
-			return
-		}
-		r.err = c.catchUp(c.life)
-		close(r.done)
-	}
-}
-
-// catchUp applies entries until it finds the end of the log.
-func (c *Catalog) catchUp(ctx context.Context) (err error) {
-	defer fault.Recover(&err)
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	stalled := time.AfterFunc(c.options.StoreTimeout, cancel)
-	defer stalled.Stop()
-	for e, err := range c.entries(ctx, c.Current().Commit+1, endOfLog) {
-		if !stalled.Reset(c.options.StoreTimeout) {
-			return fault.New(fault.TimeoutExceeded, "The store gave no answer for %s", c.options.StoreTimeout)
-		}
-		if err == nil {
-			err = c.advance(e)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
 // advance applies an entry, unless another goroutine already has.
 func (c *Catalog) advance(e *entry) error {

@@ -79,9 +79,14 @@ func (c *Catalog) requireEntry(ctx context.Context, commit uint64) (*entry, erro
 // entries yields the log from one commit to another inclusive, or to endOfLog. There it
 // starts with single reads, since the log has seldom grown by much, and then reads ever more at once.
 func (c *Catalog) entries(ctx context.Context, from, to uint64) iter.Seq2[*entry, error] {
+	return c.entriesAhead(ctx, from, to, 1)
+}
+
+// entriesAhead is entries that never reads fewer than that many together.
+func (c *Catalog) entriesAhead(ctx context.Context, from, to, together uint64) iter.Seq2[*entry, error] {
 	return func(yield func(*entry, error) bool) {
 		for next := from; next <= to; {
-			width := min(max(1, (next-from)*(next-from)), maxParallelReads)
+			width := min(max(together, (next-from)*(next-from)), maxParallelReads)
 			if to != endOfLog {
 				width = min(to-next+1, maxParallelReads)
 			}

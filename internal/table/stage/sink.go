@@ -66,7 +66,7 @@ type Sink struct {
 // block is buffered rows, and the memory to sort them in.
 type block struct {
 	types []*column.Type
-	rows  *column.BatchBuilder
+	rows  *buffer
 	arena column.Arena
 	held  memory.Holding
 	loose dynamic.Block
@@ -107,7 +107,7 @@ func (s *Sink) newBlock(rows int) *block {
 			loose = b.loose // its columns go by name, so it suits a table that has gained some
 		}
 	}
-	return &block{types: s.layout.types, rows: column.NewBatchBuilder(nil, s.layout.types, rows), held: memory.Holding{Budget: s.Budget}, loose: loose}
+	return &block{types: s.layout.types, rows: newBuffer(s.layout.types, rows), held: memory.Holding{Budget: s.Budget}, loose: loose}
 }
 
 // open returns the block being filled, which is about to get that many rows.
@@ -123,8 +123,7 @@ func (s *Sink) add(batch column.Batch) error {
 		return nil
 	}
 	rows := s.open(batch.Rows).rows
-	rows.Append(batch)
-	size := rows.Batch().Size() + s.filling.loose.Size()
+	size := rows.append(&s.filling.arena, batch, s.Schema.Stored+s.layout.computed) + s.filling.loose.Size()
 	if err := s.filling.held.Resize(overhead * size); err != nil {
 		return err
 	}
@@ -149,10 +148,7 @@ func (s *Sink) Attempt(feed func() error) error {
 		undo()
 	}
 	if err != nil && s.filling != nil {
-		for _, builder := range s.filling.rows.Columns {
-			builder.Truncate(s.kept)
-		}
-		s.filling.rows.Rows = s.kept
+		s.filling.rows.truncate(s.kept)
 		s.filling.loose.Truncate(s.kept)
 	}
 	return err
@@ -180,7 +176,7 @@ func (s *Sink) Flush() error {
 }
 
 func (b *block) reset() {
-	b.rows.Reset()
+	b.rows.truncate(0)
 	b.loose.Reset()
 	b.target = nil
 	b.arena.Rewind(column.Mark{})
@@ -207,7 +203,7 @@ func (s *Sink) Close() {
 		if b == nil {
 			continue
 		}
-		if b.reset(); b.rows.Size()+b.loose.Held() >= smallBlock {
+		if b.reset(); b.rows.held()+b.loose.Held() >= smallBlock {
 			blocks.Put(b)
 		} else {
 			b.arena.Free()

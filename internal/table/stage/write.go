@@ -31,7 +31,7 @@ type share struct {
 
 // write makes a part of each partition's rows in a block.
 func (s *Sink) write(b *block) ([]catalog.Part, error) {
-	rows := b.rows.Batch()
+	rows := b.rows.batch(&b.arena)
 	shares, err := s.divide(&b.arena, rows)
 	if err != nil {
 		return nil, err

@@ -75,14 +75,15 @@ func joining(call *function.Call, arrange func(args kit.Args) kit.Args) function
 }
 
 func join(a *column.Arena, vectors kit.Args, rows int) (*column.Vector, error) {
-	size := 0
-	for _, v := range vectors {
-		size += v.TextSize()
+	pieces, size := make([]*column.Vector, len(vectors)), 0
+	for i, v := range vectors {
+		pieces[i] = v.Slice(0, rows) // a constant may have been made before the batch
+		size += pieces[i].TextSize()
 	}
 	if size > maxBatchBytes {
 		return nil, errTooLarge
 	}
-	return column.JoinStrings(a, vectors, rows), nil
+	return column.JoinStrings(a, pieces, rows), nil
 }
 
 var errTooLarge = fault.New(fault.TooLargeStringSize, "A function may build at most 1 GiB of text for one batch")

@@ -80,7 +80,7 @@ func roleCommand(role server.Role, name, summary, examples string) *cobra.Comman
 }
 
 func welcome(out io.Writer, url string) {
-	shell := "esker sql"
+	shell := "esker sql --database demo"
 	if url != "http://"+defaultListen {
 		shell += " --url " + url
 	}

@@ -28,7 +28,10 @@ var Examples string
 // mark tells the demo's database from one that a user gave the same name.
 const mark = "'The sample data of esker serve --demo'"
 
-// pipePatience bounds the wait for the pipe's first files. The demo is usable without them.
+// sampleFiles is how many files the script writes for the pipe.
+const sampleFiles = "9"
+
+// pipePatience bounds the wait for those files. The demo is usable without them.
 const pipePatience = 30 * time.Second
 
 // Install makes whatever is missing of the database demo, and leaves alone what is there.
@@ -58,7 +61,7 @@ func Install(ctx context.Context, c *coordinator.Coordinator, session *coordinat
 	}
 	for deadline := time.Now().Add(pipePatience); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 		waiting, err := run(`SELECT 1 FROM system.pipes WHERE database = 'demo' AND name = 'arrivals' AND state = 'running'
-			AND (files_pending > 0 OR files_loaded = 0)`)
+			AND files_loaded + files_failed < ` + sampleFiles)
 		if err != nil || !waiting {
 			return err
 		}

@@ -85,7 +85,7 @@ func (r *reply) fail(err error, readOn bool) {
 		status = http.StatusInternalServerError
 	}
 	// The challenge would put the browser's own login box over a page's.
-	if status == http.StatusUnauthorized && r.request.Header.Get("X-Requested-With") == "" {
+	if status == http.StatusUnauthorized && !r.isForScript() {
 		header.Set("WWW-Authenticate", `Basic realm="Esker"`)
 	}
 	r.summarize()
@@ -95,6 +95,9 @@ func (r *reply) fail(err error, readOn bool) {
 	r.w.WriteHeader(status)
 	_, _ = io.WriteString(r.w, describe(err)) // a client that left needs no answer
 }
+
+// isForScript reports whether a page's script asked, as the console's does.
+func (r *reply) isForScript() bool { return r.request.Header.Get("X-Requested-With") != "" }
 
 // discardRequest reads on for a while, since a client that is still sending when the connection
 // closes sees a broken pipe instead of the error.
@@ -121,9 +124,9 @@ func (r *reply) failInStream(message string) {
 	if err == nil && r.closeEncoders() == nil {
 		_ = http.NewResponseController(r.w).Flush() // the connection is about to be broken anyway
 	}
-	// Node's client drops what it has not parsed yet when the connection breaks, and the error
-	// with it. It hangs up by itself once it has come to the error.
-	if strings.Contains(r.request.UserAgent(), "clickhouse-js") {
+	// Node's client and browsers drop what they have not parsed yet when the connection breaks, and
+	// the error with it. That client and the console hang up by themselves once they have the error.
+	if strings.Contains(r.request.UserAgent(), "clickhouse-js") || r.isForScript() {
 		select {
 		case <-r.request.Context().Done():
 		case <-time.After(3 * time.Second):

@@ -3,6 +3,7 @@ package shell
 import (
 	"bufio"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"regexp"
@@ -68,8 +69,20 @@ func inspect(path, formatName string, infer bool, values settings.Values) (_ *da
 	if f.compression == "" {
 		in.At, in.Size = file, f.size
 	}
-	f.schema, _, err = f.format.InferSchema(in, values)
+	if f.schema, _, err = f.format.InferSchema(in, values); err == nil && formatName == "" && f.mayHaveHeader() {
+		return nil, fmt.Errorf("every column is text, so its first line could be names or a row: say which, with --format %sWithNames or --format %[1]s", f.format.Name)
+	}
 	return f, err
+}
+
+// mayHaveHeader reports whether inference, which knows a header by the other types under it, had nothing to go by.
+func (f *dataFile) mayHaveHeader() bool {
+	for i, field := range f.schema {
+		if field.Name != fmt.Sprint("c", i+1) || field.Type.Kind != column.KindString {
+			return false
+		}
+	}
+	return f.format.Name == "CSV" || f.format.Name == "TabSeparated"
 }
 
 func (f *dataFile) open() (io.ReadCloser, error) { return os.Open(f.path) }

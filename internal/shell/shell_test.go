@@ -104,6 +104,13 @@ func TestLoad(t *testing.T) {
 
 	wantError(t, s.Load(t.Context(), []string{file("late.csv", "n,m\n"+strings.Repeat("1,2\n", 200_000)+"x,y\n")}, LoadOptions{}), "late.csv")
 	running.Expect("EXISTS TABLE late", "0")
+
+	people := []string{file("people.csv", "name,city\nAnn,Oslo\n"), file("people.tsv", "name\tcity\nBo\tRome\n")}
+	wantError(t, s.Load(t.Context(), people, LoadOptions{}), "--format CSVWithNames")
+	wantError(t, s.Load(t.Context(), people[1:], LoadOptions{}), "--format TabSeparatedWithNames")
+	check(t, s.Load(t.Context(), people[:1], LoadOptions{Format: "CSVWithNames"}))
+	check(t, s.Load(t.Context(), people[1:], LoadOptions{Append: true}))
+	running.Expect("SELECT name FROM people ORDER BY city", "Ann\nBo")
 }
 
 func TestCompletion(t *testing.T) {

@@ -36,7 +36,7 @@ func TestTheDemoKeepsWhatIsThere(t *testing.T) {
 		(SELECT count() FROM system.pipe_files)`
 	config := server.Config{Demo: true, Store: t.TempDir(), FilesDir: t.TempDir()}
 	first := servertest.Start(t, config)
-	first.Await("SELECT files_loaded, files_failed FROM system.pipes", "8\t1")
+	first.Expect("SELECT files_loaded, files_failed FROM system.pipes", "8\t1")
 	examples, err := sql.Split(demo.Examples)
 	if err != nil {
 		t.Fatal(err)

@@ -69,20 +69,20 @@ export async function send(sql: string, { parameters, signal, method = "POST", a
   throw error;
 }
 
-/** Yields a reply's lines. An error that comes after some rows is thrown once they are through. */
+/** Yields a reply's lines, and throws an error that comes after some of them. */
 async function* lines(response: Response): AsyncGenerator<string> {
-  const tag = response.headers.get("X-ClickHouse-Exception-Tag");
+  const tag = response.headers.get("X-ClickHouse-Exception-Tag") ?? "";
+  const [opening, closing] = [`\r\n__exception__\r\n${tag}\r\n`, ` ${tag}\r\n__exception__\r\n`];
   const reader = response.body!.pipeThrough(new TextDecoderStream("utf-8", { ignoreBOM: true })).getReader();
-  let [rest, broken] = ["", false];
+  const cutShort = (): Promise<never> => Promise.reject(new ServerError("The result was cut short."));
+  let rest = "";
   try {
-    for (let mark = -1; ;) {
-      const chunk = await reader.read().catch(() => void (broken = true));
-      if (!chunk || chunk.done) break;
+    for (let chunk; !(chunk = await reader.read().catch(cutShort)).done;) {
       rest += chunk.value;
-      if (tag && mark < 0) mark = rest.indexOf(`\r\n__exception__\r\n${tag}`);
-      if (mark >= 0) continue;
-      // The last lines wait, since they may be the start of that mark.
-      const end = rest.lastIndexOf("\n", rest.length - 64);
+      const failure = tag ? rest.indexOf(opening) : -1;
+      if (failure >= 0 && rest.endsWith(closing)) throw readError(rest.slice(failure));
+      // The last lines wait, since they may be the start of an error.
+      const end = failure >= 0 ? -1 : rest.slice(0, -opening.length).lastIndexOf("\n");
       if (end < 0) continue;
       yield* rest.slice(0, end).split("\n");
       rest = rest.slice(end + 1);
@@ -90,9 +90,6 @@ async function* lines(response: Response): AsyncGenerator<string> {
   } finally {
     void reader.cancel().catch(() => {}); // hanging up ends the statement
   }
-  const mark = tag ? rest.indexOf(`\r\n__exception__\r\n${tag}`) : -1;
-  if (mark >= 0) throw readError(rest.slice(mark));
-  if (broken) throw new ServerError("The result was cut short: the statement failed, or the connection did.");
   if (rest !== "") yield* rest.replace(/\n$/, "").split("\n");
 }
 

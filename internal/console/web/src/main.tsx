@@ -3,12 +3,13 @@ import { useEffect, useState } from "preact/hooks";
 import { App } from "./app";
 import { type Login, login, messageOf, select, ServerError } from "./client";
 import { useWindowEvent } from "./hooks";
-import { forgetStatements } from "./query/history";
+import { currentDatabase, forgetStatements } from "./query/history";
 import { applyTheme } from "./theme";
 import { Problem } from "./widgets";
 
 async function whoIs(as?: Login): Promise<string> {
-  const [row] = await select<{ user: string }>("SELECT currentUser() AS user", { as });
+  const [row] = await select<{ user: string; database: string }>("SELECT currentUser() AS user, currentDatabase() AS database", { as });
+  currentDatabase.set(currentDatabase.get() || row!.database);
   return row!.user;
 }
 

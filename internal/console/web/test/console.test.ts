@@ -99,7 +99,7 @@ test("an error after many rows is not taken for the end", async () => {
     page,
     "SELECT repeat('x', 1000), throwIf(number = 9000, 'late') FROM numbers(9999) SETTINGS max_threads = 1, max_block_size = 1000",
   );
-  await sees(/late|cut short/, "[role=alert]");
+  await sees("late", "[role=alert]");
 });
 
 test("values and names are text, in the page and in a download", async () => {

@@ -5,6 +5,8 @@ import { Dialog } from "../widgets";
 
 /** The editor's text, which only this tab of the browser keeps. */
 export const draft = stored("session", "draft", "");
+/** It is empty until a login has said where its user starts. */
+export const currentDatabase = stored("session", "database", "");
 const history = stored<string[]>("local", "history", []);
 
 export function remember(statement: string): void {
@@ -15,6 +17,7 @@ export function remember(statement: string): void {
 export function forgetStatements(): void {
   history.set([]);
   draft.set("");
+  currentDatabase.set("");
 }
 
 export function History({ onPick, onClose }: { onPick: (statement: string) => void; onClose: () => void }): JSX.Element {

@@ -11,12 +11,11 @@ import { Browser } from "./browser";
 import { complete } from "./completion";
 import { Editor, modifier } from "./editor";
 import { Examples } from "./examples";
-import { History, remember } from "./history";
+import { currentDatabase, History, remember } from "./history";
 import { type Outcome, Results } from "./results";
 import { useSchema } from "./schema";
 import { type Progress, Session } from "./session";
 
-const currentDatabase = stored("session", "database", "default");
 const editorHeight = stored("local", "editor-height", 220);
 
 function Divider({ at, onMove }: { at: number; onMove: (to: number) => void }): JSX.Element {

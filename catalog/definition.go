@@ -46,6 +46,8 @@ type Definition struct {
 	Maintained bool     `cbor:"19,keyasint,omitempty"`
 	// OwnsTarget marks a materialized view without TO, whose target goes when it does.
 	OwnsTarget bool `cbor:"20,keyasint,omitempty"`
+	// Definer is the id of the user with whose rights a materialized view or a dictionary reads; empty for the default user.
+	Definer string `cbor:"40,keyasint,omitempty"`
 
 	// LastID is the highest id ever given to a column, index, projection or TTL rule.
 	LastID uint32 `cbor:"21,keyasint,omitempty"`

@@ -1,9 +1,11 @@
 package coordinator
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
+	"github.com/eskerdb/esker/coordinator/internal/access"
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/sql"
@@ -22,9 +24,6 @@ func (s *statement) set(p *sql.Set) error {
 	})
 	s.Session.Settings = session.settings // the request's own do not last
 	values, err := s.Binder().ApplySettings(changes)
-	if err == nil {
-		err = checkSettingsChange(session.settings, values)
-	}
 	if err == nil {
 		session.settings, session.parameters = values, merged(session.parameters, parameters)
 	}
@@ -48,6 +47,9 @@ func (s *statement) kill(p *sql.KillQuery) error {
 	if err != nil {
 		return err
 	}
+	if err := s.mayKill(found.Columns[0]); err != nil && p.Mode != "TEST" {
+		return err
+	}
 	var rows []uint32
 	var statuses []string
 	for row := range found.Rows {
@@ -69,6 +71,20 @@ func (s *statement) kill(p *sql.KillQuery) error {
 	}
 	columns := append([]*column.Vector{column.OfStrings(statuses...)}, found.Gather(nil, rows).Columns...)
 	return s.answer([]string{"kill_status", "query_id", "user", "query"}, columns...)
+}
+
+// mayKill asks the board whose the statements are, since an alias in the condition can stand for any column.
+func (s *statement) mayKill(ids *column.Vector) error {
+	named := map[string]bool{}
+	for row := range ids.Len() {
+		named[string(ids.Bytes(row))] = true
+	}
+	for _, process := range s.activity.Running() {
+		if named[process.ID] && process.UserID != s.Rights.User.ID {
+			return cmp.Or(s.Rights.Require(access.KillQuery, access.Object{}), s.requireWritable())
+		}
+	}
+	return nil
 }
 
 func (s *statement) systemCommand(p *sql.System) error {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/eskerdb/esker/catalog"
+	"github.com/eskerdb/esker/coordinator/internal/access"
 	"github.com/eskerdb/esker/coordinator/internal/activity"
 	"github.com/eskerdb/esker/coordinator/internal/export"
 	"github.com/eskerdb/esker/coordinator/internal/ingest"
@@ -51,6 +52,7 @@ type Coordinator struct {
 	activity     *activity.Board
 	dictionaries *scope.Dictionaries
 	commits      system.Commits
+	keeper       access.Keeper
 	writer       *write.Writer
 	tiers        *tier.Scheduler
 	ingest       *ingest.Service

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/eskerdb/esker/coordinator/internal/access"
 	"github.com/eskerdb/esker/coordinator/internal/ddl"
 	"github.com/eskerdb/esker/coordinator/internal/ingest"
 	"github.com/eskerdb/esker/internal/fault"
@@ -47,6 +48,9 @@ func (s *statement) run(parsed sql.Statement) error {
 	case *sql.CreateFunction:
 		return s.define(ddl.CreateFunction(p))
 	case *sql.Drop:
+		if isAccessObject(p.Kind) {
+			return editAccess(s, (*access.Edit).Drop, p)
+		}
 		return s.define(ddl.Drop(p))
 	case *sql.Undrop:
 		return s.define(ddl.Undrop(p))
@@ -62,6 +66,21 @@ func (s *statement) run(parsed sql.Statement) error {
 		return s.defineIngest(s.ingest.CreateTrigger(p))
 	case *sql.AlterPipe:
 		return s.defineIngest(ingest.AlterPipe(p))
+
+	case *sql.CreateUser:
+		return editAccess(s, (*access.Edit).CreateUser, p)
+	case *sql.AlterUser:
+		return editAccess(s, (*access.Edit).AlterUser, p)
+	case *sql.CreateRole:
+		return editAccess(s, (*access.Edit).CreateRole, p)
+	case *sql.AlterRole:
+		return editAccess(s, (*access.Edit).AlterRole, p)
+	case *sql.Grant:
+		return editAccess(s, (*access.Edit).Grant, p)
+	case *sql.CreateRowPolicy:
+		return s.createPolicy(p)
+	case *sql.SetRole:
+		return s.setRole(p)
 
 	case *sql.Insert:
 		return s.insert(p)
@@ -81,9 +100,11 @@ func (s *statement) run(parsed sql.Statement) error {
 
 // writes reports whether a statement can change anything but its own session.
 func writes(parsed sql.Statement) bool {
-	switch parsed.(type) {
+	switch p := parsed.(type) {
+	case *sql.SetRole:
+		return p.For != nil
 	case *sql.SelectStatement, *sql.Explain, *sql.Describe, *sql.Exists, *sql.Show, *sql.ShowCreate,
-		*sql.Set, *sql.SetRole, *sql.Use, *sql.Check, *sql.KillQuery:
+		*sql.Set, *sql.Use, *sql.Check, *sql.KillQuery:
 		return false
 	}
 	return true

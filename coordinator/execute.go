@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/eskerdb/esker/coordinator/internal/access"
 	"github.com/eskerdb/esker/coordinator/internal/activity"
 	"github.com/eskerdb/esker/coordinator/internal/scope"
 	"github.com/eskerdb/esker/coordinator/internal/system"
@@ -19,10 +20,7 @@ import (
 	"github.com/eskerdb/esker/storage"
 )
 
-var (
-	maxExecutionTime = settings.Float("max_execution_time", 0, "The most seconds that a statement may take; 0 for no limit.")
-	readOnly         = settings.Int("readonly", 0, "1 allows only reading, and 2 also changing settings.")
-)
+var maxExecutionTime = settings.Float("max_execution_time", 0, "The most seconds that a statement may take; 0 for no limit.")
 
 // statement is a statement being run.
 type statement struct {
@@ -42,17 +40,20 @@ func (c *Coordinator) Execute(ctx context.Context, request *Request, out Output)
 		Catalog: c.config.Catalog, Workers: c.workers, Dictionaries: c.dictionaries, Progress: request.Progress,
 		External: c.config.External, TemporaryPrefix: session.temporaryPrefix, Parameters: merged(session.parameters, request.Parameters),
 		Session: function.Session{
-			Settings: merged(session.settings, request.Settings), Database: cmp.Or(request.Database, session.database),
-			User: session.user, QueryID: request.ID, Now: time.Now(), Started: c.started,
+			Database: cmp.Or(request.Database, session.database), User: session.user, QueryID: request.ID, Now: time.Now(), Started: c.started,
 		},
 	}}
-	parsed, err := read(request, s.Session.Settings, s.Parameters)
-	process := &activity.Process{
-		ID: request.ID, User: session.user, Database: s.Session.Database, Started: s.Session.Now, Progress: request.Progress,
-		Protocol: request.Client.Protocol, Address: request.Client.Address, Agent: request.Client.Agent,
-		Query: activity.Shortened(sql.WithoutSecrets(parsed.text)), Kind: kindOf(parsed.Statement), Settings: s.Session.Settings,
+	var parsed parsed
+	if err = s.identify(ctx); err == nil {
+		parsed, err = read(request, s.Session.Settings, s.Parameters)
 	}
-	defer func() { c.activity.Record(process, err) }()
+	shown, reason := forLog(parsed.text, err)
+	process := &activity.Process{
+		ID: request.ID, User: session.user, UserID: session.userID, Database: s.Session.Database, Started: s.Session.Now, Progress: request.Progress,
+		Protocol: request.Client.Protocol, Address: request.Client.Address, Agent: request.Client.Agent,
+		Query: activity.Shortened(shown), Kind: kindOf(parsed.Statement), Settings: s.Session.Settings,
+	}
+	defer func() { c.activity.Record(process, cmp.Or(reason, err)) }()
 	defer fault.Recover(&err)
 	if err != nil {
 		return Outcome{}, err
@@ -84,43 +85,40 @@ func (c *Coordinator) Execute(ctx context.Context, request *Request, out Output)
 
 // applySettings takes in the statement's own SETTINGS, and refuses what readonly forbids.
 func (s *statement) applySettings(parsed sql.Statement) (err error) {
-	standing := s.request.Session.settings
+	if err := s.Profile.MayChange(s.request.Session.settings, s.Session.Settings); err != nil {
+		return err
+	}
 	if s.Session.Settings, err = s.Binder().ApplySettings(append(takeQuerySettings(parsed), sql.QuerySettings(parsed)...)); err != nil {
 		return err
 	}
-	if err := checkSettingsChange(standing, s.Session.Settings); err != nil {
-		return err
-	}
-	switch {
-	case !writes(parsed):
+	if !writes(parsed) {
 		return nil
+	}
+	return s.requireWritable()
+}
+
+func (s *statement) requireWritable() error {
+	switch {
 	case s.request.ReadOnly:
 		return fault.New(fault.Readonly, "Cannot execute query in readonly mode. For queries over HTTP, method GET implies readonly; use POST")
-	case readOnly.Get(s.Session.Settings) > 0:
+	case access.ReadOnly.Get(s.Session.Settings) > 0:
 		return fault.New(fault.Readonly, "Cannot execute query in readonly mode")
 	}
 	return nil
 }
 
-func checkSettingsChange(before, after settings.Values) error {
-	level := readOnly.Get(before)
-	for _, values := range []settings.Values{before, after} {
-		for name := range values {
-			if before[name] != after[name] && (level == 1 || level > 1 && name == readOnly.Name()) {
-				return fault.New(fault.Readonly, "Cannot modify '%s' setting in readonly mode", name)
-			}
-		}
-	}
-	return nil
-}
-
 func (s *statement) pinAndRun(ctx context.Context, parsed sql.Statement) (err error) {
-	if s.Snapshot, err = s.Catalog.Latest(ctx); err != nil {
-		return err
+	if s.Rights == nil {
+		if err := s.lookUpRights(ctx); err != nil {
+			return err
+		}
 	}
 	defer s.Catalog.Pin(s.Snapshot.Commit)()
 	s.Context, s.System = ctx, s.systemTable
 	if err := s.travel(parsed); err != nil {
+		return err
+	}
+	if err := authorize(s.Scope, parsed); err != nil {
 		return err
 	}
 	if s.request.Database != "" {

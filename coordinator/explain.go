@@ -80,6 +80,9 @@ func (s *statement) estimates(node plan.Node, each func(*plan.Scan, *table.Relat
 	if !ok {
 		return nil
 	}
+	if s.Progress.IsConcealed() {
+		return fault.New(fault.AccessDenied, "%s: A row policy binds this user, and counts of parts and granules tell of all rows", s.Session.User)
+	}
 	estimate := &job.Job{Snapshot: cmp.Or(relation.Commit, s.Snapshot.Commit), Session: s.Session, Estimate: &job.Estimate{Scan: job.Plan{Root: scan}}}
 	result, err := s.Workers.Run(s.Context, estimate, job.Streams{})
 	if err == nil {

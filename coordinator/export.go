@@ -56,6 +56,9 @@ func (s *statement) export(p *sql.Insert) error {
 	}
 	s.Session.Settings = call.Settings
 	source, err := external.Parse(call)
+	if err == nil {
+		err = s.GuardSource(source)
+	}
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ import (
 func (s *statement) describe(p *sql.Describe) error {
 	var columns []catalog.Column
 	if stored := s.Snapshot.Table(s.Qualify(p.Source.Table)); stored != nil && s.Temporary[p.Source.Table.Name] == nil {
-		columns = stored.Columns
+		columns = slices.DeleteFunc(slices.Clone(stored.Columns), func(c catalog.Column) bool { return !s.SeesColumn(stored.Name, c.Name) })
 	} else {
 		schema, err := s.Binder().Table(p.Source)
 		if err != nil {
@@ -57,6 +57,9 @@ func (s *statement) exists(p *sql.Exists) error {
 }
 
 func (s *statement) showCreate(p *sql.ShowCreate) error {
+	if isAccessObject(p.Kind) {
+		return s.showCreateAccess(p)
+	}
 	text, err := ddl.ShowCreate(s.Scope, p)
 	if err != nil {
 		return err
@@ -81,21 +84,34 @@ var listings = map[sql.ShowKind]listing{
 		"data_skipping_indices", "table, name AS key_name, upper(type) AS index_type, expr AS expression",
 		"database = {database:String} AND table = {table:String}", "name", "name",
 	},
-	sql.ShowProcesslist: {"processes", "*", "", "query", "elapsed"},
-	sql.ShowSettings:    {"settings", "name, type, value", "changed OR NOT {changed:Bool}", "name", "name"},
-	sql.ShowSetting:     {"settings", "value", "name = {like:String}", "name", "name"},
-	sql.ShowFunctions:   {"functions", "*", "", "name", "name"},
-	sql.ShowEngines:     {"table_engines", "*", "", "name", "name"},
-	sql.ShowMerges:      {"merges", "*", "", "table", "elapsed"},
-	sql.ShowPipes:       {"pipes", "name", "database = {database:String}", "name", "name"},
-	sql.ShowTriggers:    {"triggers", "name", "database = {database:String}", "name", "name"},
-	sql.ShowClusters:    {"clusters", "cluster", "", "cluster", "cluster"},
+	sql.ShowProcesslist:  {"processes", "*", "", "query", "elapsed"},
+	sql.ShowSettings:     {"settings", "name, type, value", "changed OR NOT {changed:Bool}", "name", "name"},
+	sql.ShowSetting:      {"settings", "value", "name = {like:String}", "name", "name"},
+	sql.ShowFunctions:    {"functions", "*", "", "name", "name"},
+	sql.ShowEngines:      {"table_engines", "*", "", "name", "name"},
+	sql.ShowMerges:       {"merges", "*", "", "table", "elapsed"},
+	sql.ShowPipes:        {"pipes", "name", "database = {database:String}", "name", "name"},
+	sql.ShowTriggers:     {"triggers", "name", "database = {database:String}", "name", "name"},
+	sql.ShowUsers:        {"users", "name", "", "name", "name"},
+	sql.ShowRoles:        {"roles", "name", "", "name", "name"},
+	sql.ShowCurrentRoles: {"current_roles", "*", "", "role_name", "role_name"},
+	sql.ShowEnabledRoles: {"enabled_roles", "*", "", "role_name", "role_name"},
+	sql.ShowRowPolicies:  {"row_policies", "name", "", "name", "name"},
+	sql.ShowClusters:     {"clusters", "cluster", "", "cluster", "cluster"},
 }
 
 func (s *statement) show(p *sql.Show) error {
+	if p.Kind == sql.ShowGrants {
+		return s.showGrants(p)
+	}
 	list, ok := listings[p.Kind]
 	if !ok {
 		return fault.New(fault.NotImplemented, "SHOW %s is not supported", p.Kind)
+	}
+	if p.Kind == sql.ShowRowPolicies && p.Database == "*" {
+		p.Database, p.Table = "", ""
+	} else if p.Kind == sql.ShowRowPolicies && p.Table != "" {
+		list.columns, list.where = "short_name", "database = {database:String} AND {table:String} IN (table, '*')"
 	}
 	database := cmp.Or(p.Database, s.Session.Database)
 	if err := s.RequireDatabase(database); err != nil {

@@ -37,7 +37,7 @@ func (s *statement) cleanUp(stored *catalog.Table, within table.Selection) error
 		return fault.New(fault.CannotAssignOptimize, "CLEANUP is only for a ReplacingMergeTree with an is_deleted column")
 	}
 	isDeleted := sql.NewIdentifier(schema.Columns[schema.IsDeleted.Index].Name)
-	return s.committed(s.writer.Delete(s.Context, writing(s.Scope), stored.ID, within, s.expression(isDeleted)))
+	return s.committed(s.writer.Delete(s.Context, writing(s.Scope), stored.ID, within, s.expression(stored, isDeleted)))
 }
 
 func (s *statement) deduplicate(p *sql.Optimize, stored *catalog.Table, within table.Selection) error {

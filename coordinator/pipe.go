@@ -2,11 +2,13 @@ package coordinator
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/google/uuid"
 
+	"github.com/eskerdb/esker/coordinator/internal/access"
 	"github.com/eskerdb/esker/coordinator/internal/ddl"
 	"github.com/eskerdb/esker/coordinator/internal/ingest"
 	"github.com/eskerdb/esker/coordinator/internal/scope"
@@ -27,20 +29,32 @@ func (c *Coordinator) startIngest() {
 	c.ingest.Start()
 }
 
-// creatorScope returns what the creator of a pipe sees now.
+func creatorOf(d *pipe.Definition) *Session {
+	return &Session{user: d.User, userID: cmp.Or(d.UserID, access.DefaultUser), database: d.Database}
+}
+
+// creatorScope returns what the creator of a pipe sees now, if it could still create the pipe.
 func (c *Coordinator) creatorScope(ctx context.Context, d *pipe.Definition) (*scope.Scope, error) {
 	s := &statement{Coordinator: c, Scope: &scope.Scope{
 		Context: ctx, Catalog: c.config.Catalog, Snapshot: c.config.Catalog.Current(), Workers: c.workers, Dictionaries: c.dictionaries,
 		External: c.config.External, Parameters: d.Parameters, Progress: new(job.Progress),
 		Session: function.Session{Database: d.Database, User: d.User, Now: time.Now(), Started: c.started},
 	}}
-	s.System = s.systemTable
-	return s.Scope, nil
+	s.System, s.request = s.systemTable, new(Request)
+	if err := s.actAs(creatorOf(d)); err != nil || s.Rights.IsDefault() {
+		return s.Scope, err
+	}
+	s.Session.Settings = s.Profile.Values
+	parsed, err := sql.ParseWith(d.Text, d.Parameters)
+	if err != nil {
+		return nil, err
+	}
+	return s.Scope, cmp.Or(s.requireWritable(), authorize(s.Scope, parsed))
 }
 
 // runTrigger returns the rows of a trigger's statement as JSONEachRow, or drops them if the limit on their size is 0.
 func (c *Coordinator) runTrigger(ctx context.Context, t *pipe.Trigger, parameters map[string]string, limit int) ([]byte, error) {
-	session, out := &Session{user: t.User, database: t.Database}, &jsonRows{limit: limit}
+	session, out := creatorOf(t.Definition), &jsonRows{limit: limit}
 	defer c.Logout(session)
 	request := &Request{Session: session, ID: uuid.NewString(), Text: t.Body, Parameters: parameters, Client: Client{Protocol: "NATS"}, Progress: new(job.Progress)}
 	_, err := c.Execute(ctx, request, out)

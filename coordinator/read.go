@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"io"
 	"maps"
+	"regexp"
 	"strings"
 
 	"github.com/eskerdb/esker/internal/fault"
@@ -72,4 +73,21 @@ func withData(statement sql.Statement) *sql.Insert {
 		return insert
 	}
 	return nil
+}
+
+var identified = regexp.MustCompile(`(?i)\bIDENTIFIED\b`)
+
+// forLog returns a statement's text without its secrets. If it could not be parsed and may hold one, it
+// also returns an error to log in place of the parser's, which quotes the text.
+func forLog(text string, failure error) (shown string, reason error) {
+	if shown = sql.WithoutSecrets(text); failure == nil {
+		return shown, nil
+	}
+	if at := identified.FindStringIndex(shown); at != nil { // a password that lacks its quotes looks like any word
+		shown = shown[:at[1]] + " [HIDDEN]"
+	}
+	if shown != text {
+		reason = fault.New(fault.CodeOf(failure), "The statement could not be parsed; the message is not kept, as it may quote a secret")
+	}
+	return shown, reason
 }

@@ -53,5 +53,5 @@ func (s *statement) replacing(p *sql.Insert) (*write.Replace, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &write.Replace{Table: stored.ID, Where: s.expression(p.ReplaceWhere), Text: sql.Format(p.ReplaceWhere)}, nil
+	return &write.Replace{Table: stored.ID, Where: s.expression(stored, p.ReplaceWhere), Text: sql.Format(p.ReplaceWhere)}, nil
 }

@@ -1,9 +1,11 @@
 package coordinator
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/eskerdb/esker/catalog"
+	"github.com/eskerdb/esker/coordinator/internal/access"
 	"github.com/eskerdb/esker/coordinator/internal/merge"
 	"github.com/eskerdb/esker/coordinator/internal/scope"
 	"github.com/eskerdb/esker/coordinator/internal/write"
@@ -105,9 +107,17 @@ func (s *statement) insertedColumns(p *sql.Insert) (names []string, _ error) {
 	return names, nil
 }
 
-func (s *statement) expression(e sql.Expr) write.Expression {
+// expression binds a condition or a value over a table's rows. It needs SELECT on the columns that it reads.
+func (s *statement) expression(stored *catalog.Table, e sql.Expr) write.Expression {
 	return func(snapshot *catalog.Snapshot, columns []bind.Column) (*expr.Expr, error) {
-		return s.At(snapshot).Binder().ExpressionOver(e, columns)
+		bound, err := s.At(snapshot).Binder().ExpressionOver(e, columns)
+		if err != nil || stored.Name.Database == scope.TemporaryDatabase {
+			return bound, err
+		}
+		for _, i := range expr.Columns(bound) {
+			err = cmp.Or(err, s.Rights.Require(access.Select, access.On(stored.Name).WithColumn(columns[i].Name)))
+		}
+		return bound, err
 	}
 }
 
@@ -116,7 +126,7 @@ func (s *statement) delete(p *sql.Delete) error {
 	if err != nil {
 		return err
 	}
-	return s.committed(s.writer.Delete(s.Context, writing(s.Scope), stored.ID, within, s.expression(p.Where)))
+	return s.committed(s.writer.Delete(s.Context, writing(s.Scope), stored.ID, within, s.expression(stored, p.Where)))
 }
 
 func (s *statement) update(p *sql.Update) error {
@@ -126,9 +136,9 @@ func (s *statement) update(p *sql.Update) error {
 	}
 	set := make([]write.Assignment, len(p.Assignments))
 	for i, assignment := range p.Assignments {
-		set[i] = write.Assignment{Column: assignment.Column, Value: s.expression(assignment.Value)}
+		set[i] = write.Assignment{Column: assignment.Column, Value: s.expression(stored, assignment.Value)}
 	}
-	return s.committed(s.writer.Update(s.Context, writing(s.Scope), stored.ID, within, set, s.expression(p.Where)))
+	return s.committed(s.writer.Update(s.Context, writing(s.Scope), stored.ID, within, set, s.expression(stored, p.Where)))
 }
 
 func (s *statement) truncate(p *sql.Truncate) error {
@@ -172,7 +182,7 @@ func (s *statement) alterRows(name sql.TableName, command sql.AlterCommand) erro
 	}
 	switch command.Kind {
 	case sql.DeleteRows:
-		return s.committed(s.writer.Delete(s.Context, writing(s.Scope), stored.ID, within, s.expression(command.Expr)))
+		return s.committed(s.writer.Delete(s.Context, writing(s.Scope), stored.ID, within, s.expression(stored, command.Expr)))
 	case sql.UpdateRows:
 		return s.update(&sql.Update{Table: name, Assignments: command.Assignments, Partition: command.Partition, Where: command.Expr})
 	case sql.DropPartition:

@@ -44,9 +44,21 @@ var namedArguments = map[Kind]string{
 	Web: "headers",
 }
 
+// KindOf returns where the function with a name keeps its files, or false if it is none of the [Functions].
+func KindOf(name string) (Kind, bool) {
+	if at := position(name); at >= 0 {
+		return Functions[at].kind, true
+	}
+	return 0, false
+}
+
+func position(name string) int {
+	return slices.IndexFunc(Functions, func(f Function) bool { return strings.EqualFold(f.Name, name) })
+}
+
 // Parse returns the source that a call names. If it is of none of the [Functions], the code is UnknownFunction.
 func Parse(call bind.TableCall) (*Source, error) {
-	at := slices.IndexFunc(Functions, func(f Function) bool { return strings.EqualFold(f.Name, call.Name) })
+	at := position(call.Name)
 	if at < 0 {
 		return nil, fault.New(fault.UnknownFunction, "Unknown table function %s", call.Name)
 	}

@@ -10,13 +10,16 @@ import (
 	"mime/multipart"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/format/compression"
+	"github.com/eskerdb/esker/internal/httpapi"
 	"github.com/eskerdb/esker/internal/server"
 	"github.com/eskerdb/esker/internal/server/servertest"
 )
@@ -115,6 +118,59 @@ func TestLogin(t *testing.T) {
 			if got.status != want {
 				t.Errorf("request %d: got %d %q, want %d", i, got.status, got.body, want)
 			}
+		}
+	}
+}
+
+func TestLoginOfACreatedUser(t *testing.T) {
+	s := servertest.Start(t, server.Config{})
+	s.Run("CREATE USER ana IDENTIFIED BY 'open sesame'")
+	target := withQuery(s, "SELECT currentUser()")
+	for i, got := range []answer{
+		send(t, http.MethodGet, strings.Replace(target, "//", "//ana:open%20sesame@", 1), nil),
+		send(t, http.MethodGet, target+"&user=ana&password=open+sesame", nil),
+		send(t, http.MethodGet, target, nil, "X-ClickHouse-User", "ana", "X-ClickHouse-Key", "open sesame"),
+	} {
+		if got.body != "ana\n" {
+			t.Errorf("form %d: got %d %q", i, got.status, got.body)
+		}
+	}
+	for _, statement := range []string{"CREATE USER bo", "DROP USER ana", "GRANT ALL ON *.* TO ana", "SET DEFAULT ROLE NONE TO ana"} {
+		if got := send(t, http.MethodGet, withQuery(s, statement), nil); got.header.Get("X-ClickHouse-Exception-Code") != "164" {
+			t.Errorf("GET of %s: %d %q", statement, got.status, got.body)
+		}
+	}
+}
+
+func TestWithoutAPasswordOnlyThisMachinesPagesGetIn(t *testing.T) {
+	guarded := httpapi.LocalOnly(http.HandlerFunc(httpapi.Ping))
+	for _, c := range []struct {
+		target, headers string
+		allowed         bool
+	}{
+		{"127.0.0.1:8123/?query=1", "", true},
+		{"[::1]:8123/?query=1", "Origin http://[::1]:8123 Sec-Fetch-Site same-origin", true},
+		{"LocalHost/?query=1", "Sec-Fetch-Site none", true},
+		{"localhost:8123/ui", "Sec-Fetch-Site cross-site Sec-Fetch-Dest document", true},
+		{"localhost:8123/?query=1", "Sec-Fetch-Site cross-site Sec-Fetch-Dest document", false},
+		{"localhost:8123/?query=1", "Sec-Fetch-Site same-site Sec-Fetch-Dest image", false},
+		{"localhost:8123/", "Origin http://localhost:3000", false},
+		{"localhost:8123/", "Origin null", false},
+		{"rebound.test:8123/", "Origin http://rebound.test:8123 Sec-Fetch-Site same-origin", false},
+		{"127.0.0.1.rebound.test/", "", false},
+	} {
+		request, reply := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+c.target, nil), httptest.NewRecorder()
+		for header := range slices.Chunk(strings.Fields(c.headers), 2) {
+			request.Header.Set(header[0], header[1])
+		}
+		if guarded.ServeHTTP(reply, request); (reply.Code == http.StatusOK) != c.allowed {
+			t.Errorf("%s with %s: got %d", c.target, c.headers, reply.Code)
+		}
+	}
+	for password, want := range map[string]int{"": http.StatusForbidden, "secret": http.StatusOK} {
+		s := servertest.Start(t, server.Config{Password: password})
+		if got := send(t, http.MethodPost, s.URL, strings.NewReader("SELECT 1"), "Origin", "https://other.test", "X-ClickHouse-Key", password); got.status != want {
+			t.Errorf("with the password %q, another origin got %d", password, got.status)
 		}
 	}
 }

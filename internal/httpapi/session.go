@@ -32,7 +32,7 @@ type sessions struct {
 
 // enter gives the request its named session, if it names one, until leave is called.
 func (s *sessions) enter(in *input, request *coordinator.Request) (leave func(), err error) {
-	id := sessionID{request.Session.User(), in.get("session_id")}
+	id := sessionID{request.Session.Owner(), in.get("session_id")}
 	if id.name == "" {
 		return func() { s.logout(request.Session) }, nil
 	}

@@ -24,7 +24,20 @@ const (
 type Counts [counters]int64
 
 // Progress counts a statement's work, from any goroutine. A nil *Progress counts nothing.
-type Progress struct{ counts [counters]atomic.Int64 }
+type Progress struct {
+	counts    [counters]atomic.Int64
+	concealed atomic.Bool
+}
+
+// Conceal makes the counts of what was read show as 0. How much a scan could skip tells of rows that a policy hides.
+func (p *Progress) Conceal() {
+	if p != nil {
+		p.concealed.Store(true)
+	}
+}
+
+// IsConcealed reports whether [Progress.Conceal] was called.
+func (p *Progress) IsConcealed() bool { return p != nil && p.concealed.Load() }
 
 // Add adds to a counter, or for [PeakMemory] raises it.
 func (p *Progress) Add(counter Counter, n int64) {
@@ -43,6 +56,11 @@ func (p *Progress) Add(counter Counter, n int64) {
 func (p *Progress) Counts() (counts Counts) {
 	for i := 0; p != nil && i < len(counts); i++ {
 		counts[i] = p.counts[i].Load()
+	}
+	if p.IsConcealed() {
+		for _, counter := range []Counter{RowsRead, BytesRead, RowsToRead, PartsRead, GranulesRead, PeakMemory} {
+			counts[counter] = 0
+		}
 	}
 	return counts
 }

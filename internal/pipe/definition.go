@@ -32,6 +32,8 @@ type Definition struct {
 	User     string `cbor:"5,keyasint"`
 	Database string `cbor:"6,keyasint"`
 	Created  int64  `cbor:"7,keyasint"`
+	// UserID outlasts a change of the user's name. It is empty for the default user.
+	UserID string `cbor:"20,keyasint,omitempty"`
 
 	Paused bool `cbor:"8,keyasint,omitempty"`
 	// RetryUpTo is the last commit whose failed files are to be tried again.

@@ -124,7 +124,11 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 		return nil, err
 	}
 	observe(routes, newMetrics(store, conn).ofCoordinator(c, store.catalog, dispatcher), store.isReachable)
-	s.serveHTTP(listener, routes)
+	if config.Password == "" {
+		s.serveHTTP(listener, httpapi.LocalOnly(routes))
+	} else {
+		s.serveHTTP(listener, routes)
+	}
 	return s, nil
 }
 
@@ -142,10 +146,18 @@ func (s *Server) listen(ctx context.Context, config Config, refuse refusal, addr
 		return nil, fmt.Errorf("listen on %s: %w", address, err)
 	}
 	s.onClose(func() { _ = listener.Close() }) // serving closes it first, if it came to that
-	if bound, ok := listener.Addr().(*net.TCPAddr); !mayBePublic && (!ok || !bound.IP.IsLoopback()) {
-		return nil, fmt.Errorf("other machines could reach %s: set a password with --password-file or ESKER_PASSWORD, or listen on 127.0.0.1", address)
+	if err := RequireLoopback(listener.Addr()); err != nil && !mayBePublic {
+		return nil, err
 	}
 	return s.secured(&limitedListener{Listener: listener, most: int64(config.MaxConnections), patience: config.ClientTimeout, tls: s.tls, refuse: refuse}), nil
+}
+
+// RequireLoopback refuses an address that a server without a password must not listen on.
+func RequireLoopback(address net.Addr) error {
+	if bound, ok := address.(*net.TCPAddr); ok && bound.IP.IsLoopback() {
+		return nil
+	}
+	return fmt.Errorf("other machines could reach %s: set a password with --password-file or ESKER_PASSWORD, or listen on 127.0.0.1", address)
 }
 
 func (s *Server) serveHTTP(listener net.Listener, handler http.Handler) {

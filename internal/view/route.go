@@ -139,12 +139,20 @@ func Plan(binder *bind.Binder, definition *catalog.Definition, database string, 
 		}
 		binder.Substitutes = map[sql.TableName]*bind.Table{SourceOf(query): {Columns: schema.Declarations(), Relation: &Inserted{Name: source.Name.String()}}}
 	}
+	if delegator, ok := binder.Environment.(Delegator); ok {
+		delegator.Delegate(binder, definition.Definer)
+	}
 	binder.Session.Database, binder.Environment = database, beforeRows{binder.Environment}
 	bound, err := binder.AsWritten(query)
 	if err == nil {
 		bound.Root = optimize.Plan(binder.Session, bound.Root)
 	}
 	return bound, err
+}
+
+// Delegator is a [bind.Environment] with users. A view reads other tables as the one who made it, whoever inserts.
+type Delegator interface {
+	Delegate(binder *bind.Binder, definer string)
 }
 
 // beforeRows is the environment in which a view is bound, before any of its rows have come.

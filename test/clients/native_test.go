@@ -170,6 +170,25 @@ func TestPythonDriver(t *testing.T) {
 	}
 }
 
+func TestNativeLoginOfACreatedUser(t *testing.T) {
+	s := startServer(t)
+	s.Run("CREATE USER ana IDENTIFIED BY 'her own'", "password", login.Password)
+	open := func(password string) clickhouse.Conn {
+		return openNative(t, clickhouse.Options{Addr: []string{s.TCPAddress()}, Auth: clickhouse.Auth{Username: "ana", Password: password}})
+	}
+	if open(login.Password).Ping(t.Context()) == nil {
+		t.Error("another user's password got in")
+	}
+	conn, user := open("her own"), ""
+	if check(t, conn.QueryRow(t.Context(), "SELECT currentUser()").Scan(&user)); user != "ana" {
+		t.Errorf("the user is %q", user)
+	}
+	s.Run("DROP USER ana", "password", login.Password)
+	if conn.Exec(t.Context(), "SELECT 1") == nil {
+		t.Error("the connection outlived its user")
+	}
+}
+
 func TestTLS(t *testing.T) {
 	lender := httptest.NewTLSServer(http.NotFoundHandler()) // for its certificate, which names 127.0.0.1
 	lender.Close()

@@ -88,6 +88,21 @@ func TestACluster(t *testing.T) {
 		}
 	})
 
+	t.Run("binds a user on every coordinator and worker", func(t *testing.T) {
+		for _, statement := range []string{"CREATE USER u", "GRANT SELECT ON t TO u", "CREATE ROW POLICY p ON t USING g = 3 TO u"} {
+			first.Run(statement)
+		}
+		user := servertest.Client{T: t, URL: strings.Replace(second.URL, "//", "//u@", 1)}
+		second.AwaitWorkers(3)
+		sent := second.Metric("esker_jobs_sent_total")
+		user.Expect("SELECT count(), uniqExact(s) FROM t WHERE NOT throwIf(g != 3) SETTINGS distributed_min_rows = 0", first.Run("SELECT count(), uniqExact(s) FROM t WHERE g = 3"))
+		if second.Metric("esker_jobs_sent_total") == sent {
+			t.Error("no worker took part")
+		}
+		first.Run("REVOKE SELECT ON t FROM u")
+		user.Refuse("SELECT count() FROM t", fault.AccessDenied)
+	})
+
 	t.Run("keeps an error's code", func(t *testing.T) {
 		servertest.Client{T: t, URL: first.URL}.Refuse("SELECT sum(intDiv(1, k - 70000)) FROM t SETTINGS distributed_min_rows = 0", fault.IllegalDivision)
 	})

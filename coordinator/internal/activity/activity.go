@@ -30,7 +30,8 @@ var longestWait = settings.Int("queue_max_wait_ms", 60_000, "How long a statemen
 
 // Process is a statement. Its fields do not change once it is admitted.
 type Process struct {
-	ID, User, Database       string
+	ID, User, UserID         string
+	Database                 string
 	Query, Kind              string
 	Protocol, Address, Agent string
 	Settings                 settings.Values
@@ -45,6 +46,14 @@ type Process struct {
 
 // Killed reports whether the statement was told to stop.
 func (p *Process) Killed() bool { return p.killed.Load() }
+
+// Usage returns the statement's requests to the bucket, unless its progress is concealed.
+func (p *Process) Usage() (usage storage.Usage) {
+	if p.Progress.IsConcealed() {
+		return usage
+	}
+	return p.Bucket.Usage()
+}
 
 // Entry is a statement that has ended.
 type Entry struct {

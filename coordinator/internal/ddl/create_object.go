@@ -34,7 +34,7 @@ func defineDictionary(s *scope.Scope, p *sql.CreateDictionary) (*catalog.Definit
 	columns, err := defineColumns(s, nil, declarations)
 	stored := *p
 	stored.Output, stored.CreateMode = sql.Output{}, sql.CreateMode{}
-	return &catalog.Definition{Kind: catalog.KindDictionary, Engine: "Dictionary", Columns: columns, Query: sql.Format(&stored), Comment: p.Comment}, err
+	return &catalog.Definition{Kind: catalog.KindDictionary, Engine: "Dictionary", Columns: columns, Query: sql.Format(&stored), Comment: p.Comment, Definer: s.Definer()}, err
 }
 
 // CreateFunction is CREATE FUNCTION.

@@ -56,7 +56,12 @@ func setQuery(s *scope.Scope, name catalog.Name, d *catalog.Definition, query sq
 			return nil, fmt.Errorf("view %s cannot be maintained: %w", name, err)
 		}
 	}
-	d.Query = sql.Format(query)
+	if source != nil { // it is read as rows are inserted, where no policy applies
+		if err := s.RequireAllData(source); err != nil {
+			return nil, err
+		}
+	}
+	d.Query, d.Definer = sql.Format(query), s.Definer()
 	bound, err := view.Plan(s.Binder(), d, name.Database, source)
 	if err != nil {
 		return nil, err

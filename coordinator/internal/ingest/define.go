@@ -20,7 +20,7 @@ func create(kind string, name sql.TableName, mode sql.CreateMode, text func(sql.
 	return func(in *scope.Scope, tx *catalog.Transaction) error {
 		d := &pipe.Definition{
 			Kind: kind, Name: in.Qualify(name), Parameters: in.Parameters,
-			User: in.Session.User, Database: in.Session.Database, Created: time.Now().UnixNano(),
+			User: in.Session.User, UserID: in.Definer(), Database: in.Session.Database, Created: time.Now().UnixNano(),
 		}
 		if in.Snapshot.Database(d.Name.Database) == nil {
 			return fault.New(fault.UnknownDatabase, "Database %s does not exist, or cannot hold a %s", sql.QuoteIdentifier(d.Name.Database), kind)

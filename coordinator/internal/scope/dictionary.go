@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/eskerdb/esker/catalog"
+	"github.com/eskerdb/esker/coordinator/internal/access"
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/expr"
 	"github.com/eskerdb/esker/internal/fault"
@@ -70,6 +71,9 @@ func (d *Dictionaries) put(snapshot *catalog.Snapshot, id catalog.TableID, loade
 
 // Dictionary implements [bind.Environment].
 func (s *Scope) Dictionary(name sql.TableName) (*bind.Dictionary, error) {
+	if err := s.guardDictionary(s.Qualify(name)); err != nil {
+		return nil, err
+	}
 	loaded, err := s.dictionary(name, false)
 	if err != nil {
 		return nil, err
@@ -104,15 +108,16 @@ func (s *Scope) dictionary(name sql.TableName, reload bool) (*loadedDictionary, 
 		return nil, fault.New(fault.TooDeepRecursion, "Dictionary %s is read by its own source", stored.Name)
 	}
 	// The rows are shared, so nothing of this statement's session may shape them.
-	source := s.At(s.Snapshot)
-	source.Session = function.Session{Database: stored.Name.Database, User: s.Session.User, Now: s.Session.Now, Started: s.Session.Started}
-	source.TemporaryPrefix, source.Insertion = "", Insertion{}
-	source.Temporary, source.Parameters, source.loading = nil, nil, append(slices.Clip(s.loading), stored.ID)
+	source := s.forDefiner(stored.Definer)
+	source.Session = function.Session{Database: stored.Name.Database, User: source.Rights.User.Name, Now: s.Session.Now, Started: s.Session.Started}
+	source.Profile, source.loading = access.Profile{}, append(slices.Clip(s.loading), stored.ID)
 	loaded, err := source.loadDictionary(stored)
 	if err != nil {
 		return nil, fault.New(fault.CodeOf(err), "Cannot load dictionary %s: %w", stored.Name, err)
 	}
-	s.Dictionaries.put(s.Snapshot, stored.ID, loaded)
+	if s.Snapshot.Commit >= s.Present.Commit { // rows of the past are for this statement alone
+		s.Dictionaries.put(s.Snapshot, stored.ID, loaded)
+	}
 	return loaded, nil
 }
 

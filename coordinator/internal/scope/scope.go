@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/eskerdb/esker/catalog"
+	"github.com/eskerdb/esker/coordinator/internal/access"
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/external"
 	"github.com/eskerdb/esker/internal/fault"
@@ -34,6 +35,11 @@ type Scope struct {
 	Snapshot   *catalog.Snapshot
 	Session    function.Session
 	Parameters map[string]string
+	// Rights are the user's as of Present, the statement's first snapshot, which time travel does not move.
+	Rights  *access.Rights
+	Present *catalog.Snapshot
+	// Profile bounds the settings of subqueries.
+	Profile access.Profile
 
 	Workers  job.Runner
 	Progress *job.Progress
@@ -49,8 +55,10 @@ type Scope struct {
 	// System returns a table of the system database.
 	System func(in *Scope, name string) (*bind.Table, error)
 
-	moments map[string]uint64 // the commit for each as_of_time so far
-	loading []catalog.TableID // the dictionaries whose sources are being read
+	moments     map[string]uint64 // the commit for each as_of_time so far
+	loading     []catalog.TableID // the dictionaries whose sources are being read
+	passage     passage
+	policyDepth int
 }
 
 // At returns the same scope on another snapshot.
@@ -62,7 +70,7 @@ func (s *Scope) At(snapshot *catalog.Snapshot) *Scope {
 
 // Binder returns a fresh binder.
 func (s *Scope) Binder() *bind.Binder {
-	return &bind.Binder{Session: new(s.Session), Environment: s, Parameters: s.Parameters}
+	return &bind.Binder{Session: new(s.Session), Environment: s, Parameters: s.Parameters, MaySet: s.Profile.MayChange}
 }
 
 // BinderAt returns a fresh binder on another snapshot.
@@ -88,7 +96,9 @@ func (s *Scope) RequireDatabase(name string) error {
 	}
 	var names []string
 	for _, database := range s.Snapshot.Databases() {
-		names = append(names, database.Name)
+		if s.SeesDatabase(database.Name) {
+			names = append(names, database.Name)
+		}
 	}
 	return fault.New(fault.UnknownDatabase, "Database %s does not exist%s", sql.QuoteIdentifier(name), fault.Suggest(name, slices.Values(names)))
 }
@@ -104,7 +114,9 @@ func (s *Scope) Stored(name sql.TableName) (*catalog.Table, error) {
 	}
 	var names []string
 	for _, stored := range s.Snapshot.Tables(full.Database) {
-		names = append(names, stored.Name.Table)
+		if s.Sees(stored.Name) {
+			names = append(names, stored.Name.Table)
+		}
 	}
 	return nil, fault.New(fault.UnknownTable, "Table %s does not exist%s", full, fault.Suggest(full.Table, slices.Values(names)))
 }

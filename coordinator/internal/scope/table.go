@@ -17,10 +17,7 @@ func (s *Scope) Table(request bind.TableRequest) (*bind.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	if snapshot != s.Snapshot {
-		return s.At(snapshot).table(request, snapshot.Commit)
-	}
-	return s.table(request, 0)
+	return s.guardedTable(snapshot, request)
 }
 
 // table resolves a name on the scope's snapshot. Commit is that snapshot's if it is not the one that jobs will name, and else 0.

@@ -26,6 +26,9 @@ func (s *Scope) TableFunction(call bind.TableCall) (*bind.Table, error) {
 		return external.RandomTable(call.Arguments, s.Insertion.Columns)
 	}
 	source, err := external.Parse(call)
+	if err == nil {
+		err = s.GuardSource(source)
+	}
 	if err != nil {
 		return nil, err
 	}

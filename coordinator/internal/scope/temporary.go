@@ -20,11 +20,19 @@ func (s *Scope) HasTemporary(name string) bool {
 	return s.TemporaryPrefix != "" && s.Snapshot.Table(s.TemporaryName(name)) != nil
 }
 
+// isOwnTemporary takes a stored name, or one that [Scope.Visible] gave.
+func (s *Scope) isOwnTemporary(name catalog.Name) bool {
+	return name.Database == "" || name.Database == TemporaryDatabase && s.TemporaryPrefix != "" && strings.HasPrefix(name.Table, s.TemporaryPrefix)
+}
+
 // Visible returns the tables that the session may list. Its temporary ones have their own names, and no database.
 func (s *Scope) Visible() []*catalog.Table {
 	tables := s.Snapshot.AllTables()
 	for i, stored := range tables {
 		if stored.Name.Database != TemporaryDatabase {
+			if !s.Sees(stored.Name) {
+				tables[i] = nil
+			}
 			continue
 		}
 		tables[i] = nil

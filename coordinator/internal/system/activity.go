@@ -33,10 +33,10 @@ func statementFields() []field[entry] {
 		counter("read_rows", job.RowsRead), counter("read_bytes", job.BytesRead), counter("total_rows_approx", job.RowsToRead),
 		counter("written_rows", job.RowsWritten), counter("written_bytes", job.BytesWritten),
 		counter("read_parts", job.PartsRead), counter("read_granules", job.GranulesRead), counter("memory_usage", job.PeakMemory),
-		count("bucket_reads", func(e entry) int64 { return e.Bucket.Usage().Reads }),
-		count("bucket_writes", func(e entry) int64 { return e.Bucket.Usage().Writes }),
-		count("bucket_read_bytes", func(e entry) int64 { return e.Bucket.Usage().BytesRead }),
-		count("bucket_written_bytes", func(e entry) int64 { return e.Bucket.Usage().BytesWritten }),
+		count("bucket_reads", func(e entry) int64 { return e.Usage().Reads }),
+		count("bucket_writes", func(e entry) int64 { return e.Usage().Writes }),
+		count("bucket_read_bytes", func(e entry) int64 { return e.Usage().BytesRead }),
+		count("bucket_written_bytes", func(e entry) int64 { return e.Usage().BytesWritten }),
 		newField("Settings", column.MapOf(column.String, column.String), func(b *column.Builder, e entry) {
 			for _, name := range slices.Sorted(maps.Keys(e.Settings)) {
 				b.Elems().Fields()[0].AppendString(name)
@@ -56,14 +56,14 @@ func init() {
 			for _, process := range s.Activity.Running() {
 				running = append(running, entry{Process: process})
 			}
-			return running, nil
+			return ownStatements(s, "processes", running), nil
 		},
 		append(statementFields(),
 			float("elapsed", func(e entry) float64 { return time.Since(e.Started).Seconds() }),
 			flag("is_cancelled", entry.Killed),
 		)...)
 	define("query_log",
-		func(s *Sources) ([]entry, error) { return s.Activity.Log(), nil },
+		func(s *Sources) ([]entry, error) { return ownStatements(s, "query_log", s.Activity.Log()), nil },
 		append([]field[entry]{
 			number("type", logEntryType, func(e entry) uint8 {
 				if e.Err == nil {

@@ -24,7 +24,7 @@ type size struct {
 // sizesOf returns a table's sizes on demand: they are in its parts' footers, which only a worker reads.
 func sizesOf(s *Sources, stored *catalog.Table) func() map[sizeKey]size {
 	return sync.OnceValue(func() map[sizeKey]size {
-		if stored.ID == 0 || stored.PartCount() == 0 {
+		if stored.ID == 0 || stored.PartCount() == 0 || !isMeasured(s, stored) {
 			return nil
 		}
 		rows := orFail(s.Run(plan.ScanAll(&table.ColumnSizes{Table: stored.ID}, table.ColumnSizesSchema)))

@@ -23,8 +23,10 @@ func allColumns(s *Sources) (rows []columnRow, _ error) {
 	for _, t := range tables {
 		position, sizes := 0, sizesOf(s, t.Table)
 		for _, c := range t.Columns {
-			if !c.Hidden {
-				position++
+			if c.Hidden {
+				continue
+			}
+			if position++; s.SeesColumn(t.Name, c.Name) {
 				rows = append(rows, columnRow{c, t.Table, position, sizes})
 			}
 		}

@@ -16,7 +16,7 @@ type dictionaryRow struct {
 }
 
 func allDictionaries(s *Sources) (rows []dictionaryRow, _ error) {
-	for _, stored := range s.Snapshot.AllTables() {
+	for _, stored := range s.Visible() {
 		if stored.Kind != catalog.KindDictionary {
 			continue
 		}
@@ -26,6 +26,9 @@ func allDictionaries(s *Sources) (rows []dictionaryRow, _ error) {
 		}
 		if definition, ok := parsed.(*sql.CreateDictionary); ok {
 			count, loaded := s.Dictionaries.Rows(stored)
+			if s.RequireAllRows(stored) != nil {
+				count = 0
+			}
 			rows = append(rows, dictionaryRow{stored, definition, count, loaded})
 		}
 	}

@@ -16,7 +16,7 @@ type partRow struct {
 
 func allParts(s *Sources) (rows []partRow, _ error) {
 	for _, stored := range s.Visible() {
-		if stored.PartCount() == 0 {
+		if stored.PartCount() == 0 || !isMeasured(s, stored) {
 			continue
 		}
 		schema, err := table.Of(stored)

@@ -1,7 +1,11 @@
 package system
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/eskerdb/esker/catalog"
+	"github.com/eskerdb/esker/coordinator/internal/access"
 	"github.com/eskerdb/esker/coordinator/internal/ingest"
 	"github.com/eskerdb/esker/internal/pipe"
 	"github.com/eskerdb/esker/internal/sql"
@@ -37,7 +41,13 @@ func ledgerRows(kind string, badRows bool) func(*Sources) ([]ledgerRow, error) {
 func init() {
 	type status = ingest.Status
 	statuses := func(kind string) func(*Sources) ([]status, error) {
-		return func(s *Sources) ([]status, error) { return s.Ingest.Statuses(s.Snapshot, kind), nil }
+		return func(s *Sources) ([]status, error) {
+			// The last error may quote a row, so a user whom a policy confines sees only its own.
+			return slices.DeleteFunc(s.Ingest.Statuses(s.Snapshot, kind), func(one status) bool {
+				granted := s.Rights.HasSome(access.Privilege(strings.ToUpper(kind)+"S"), access.On(one.Definition.Name))
+				return one.Definition.UserID != s.Definer() && (!granted || s.Rights.IsConfined(access.Object{}))
+			}), nil
+		}
 	}
 	database := text("database", func(s status) string { return s.Definition.Name.Database })
 	name, state := text("name", func(s status) string { return s.Definition.Name.Table }), text("state", status.State)

@@ -13,7 +13,7 @@ type projectionRow struct {
 }
 
 func allProjections(s *Sources) (rows []projectionRow, _ error) {
-	for _, stored := range s.Snapshot.AllTables() {
+	for _, stored := range s.Visible() {
 		for i, declared := range stored.Projections {
 			schema, err := table.Of(stored)
 			if err != nil {

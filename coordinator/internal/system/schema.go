@@ -17,33 +17,33 @@ import (
 
 type tableRow struct {
 	*catalog.Table
-	snapshot *catalog.Snapshot
+	sources *Sources
 }
 
 // allTables lists the stored tables, and then the system tables as if they were.
 func allTables(s *Sources) (rows []tableRow, _ error) {
 	for _, stored := range s.Visible() {
-		rows = append(rows, tableRow{stored, s.Snapshot})
+		rows = append(rows, tableRow{stored, s})
 	}
 	for _, name := range Names() {
 		rows = append(rows, tableRow{&catalog.Table{
 			Name:       catalog.Name{Database: scope.SystemDatabase, Table: name},
 			Definition: &catalog.Definition{Engine: "System" + strings.ToUpper(name[:1]) + name[1:], Columns: ddl.ColumnsOf(tables[name].schema)},
-		}, s.Snapshot})
+		}, s})
 	}
 	for _, database := range scope.InformationSchemas {
 		for _, name := range slices.Sorted(maps.Keys(scope.InformationViews)) {
 			rows = append(rows, tableRow{&catalog.Table{
 				Name:       catalog.Name{Database: database, Table: name},
 				Definition: &catalog.Definition{Kind: catalog.KindView, Engine: "View", Query: scope.InformationViews[name]},
-			}, s.Snapshot})
+			}, s})
 		}
 	}
 	return rows, nil
 }
 
 func allDatabases(s *Sources) ([]*catalog.Database, error) {
-	rows := slices.DeleteFunc(slices.Clone(s.Snapshot.Databases()), func(d *catalog.Database) bool { return d.Name == scope.TemporaryDatabase })
+	rows := slices.DeleteFunc(slices.Clone(s.Snapshot.Databases()), func(d *catalog.Database) bool { return d.Name == scope.TemporaryDatabase || !s.SeesDatabase(d.Name) })
 	for _, name := range scope.InformationSchemas {
 		rows = append(rows, &catalog.Database{Name: name, Engine: "Memory"})
 	}
@@ -53,7 +53,7 @@ func allDatabases(s *Sources) ([]*catalog.Database, error) {
 func (t tableRow) holdsRows() bool { return t.ID != 0 && t.Kind == catalog.KindTable }
 
 func (t tableRow) sum(measure func(*catalog.Part) uint64) (total uint64, ok bool) {
-	if !t.holdsRows() {
+	if !t.holdsRows() || !isMeasured(t.sources, t.Table) {
 		return 0, false
 	}
 	for _, p := range t.Parts() {
@@ -64,8 +64,10 @@ func (t tableRow) sum(measure func(*catalog.Part) uint64) (total uint64, ok bool
 
 func (t tableRow) dependents(label func(catalog.Name) string) (labels []string) {
 	if t.ID != 0 {
-		for _, view := range t.snapshot.ViewsFrom(t.Table) {
-			labels = append(labels, label(view.Name))
+		for _, view := range t.sources.Snapshot.ViewsFrom(t.Table) {
+			if t.sources.Sees(view.Name) {
+				labels = append(labels, label(view.Name))
+			}
 		}
 	}
 	return labels
@@ -74,7 +76,7 @@ func (t tableRow) dependents(label func(catalog.Name) string) (labels []string) 
 // target names the table that a materialized view writes, even if that is missing.
 func (t tableRow) target() catalog.Name {
 	if t.Target.ID != 0 {
-		if target := t.snapshot.TableByID(t.Target.ID); target != nil {
+		if target := t.sources.Snapshot.TableByID(t.Target.ID); target != nil {
 			return target.Name
 		}
 	}
@@ -102,7 +104,9 @@ func init() {
 		moment("metadata_modification_time", func(t tableRow) time.Time { return t.Modified }),
 		texts("dependencies_database", func(t tableRow) []string { return t.dependents(func(n catalog.Name) string { return n.Database }) }),
 		texts("dependencies_table", func(t tableRow) []string { return t.dependents(func(n catalog.Name) string { return n.Table }) }),
-		text("create_table_query", func(t tableRow) string { return sql.WithoutSecrets(ddl.CreateStatement(t.snapshot, t.Table, false)) }),
+		text("create_table_query", func(t tableRow) string {
+			return sql.WithoutSecrets(ddl.CreateStatement(t.sources.Snapshot, t.Table, false))
+		}),
 		text("engine_full", func(t tableRow) string {
 			return onlyIf(t.holdsRows(), strings.Join(ddl.StorageClauses(t.Definition), " "))
 		}),

@@ -48,6 +48,9 @@ func Table(sources *Sources, name string) (*bind.Table, error) {
 	if !ok {
 		return nil, fault.New(fault.UnknownTable, "Table system.%s does not exist%s", name, fault.Suggest(name, maps.Keys(tables)))
 	}
+	if err := guard(sources, name); err != nil {
+		return nil, err
+	}
 	return &bind.Table{Columns: bind.ColumnsOf(table.schema), Relation: &relation{name, table, sources}}, nil
 }
 

@@ -158,7 +158,7 @@ func (w *Writer) stageShared(waiting []*insert) {
 }
 
 // nextGroup takes the first insert and those that can share its parts: as many as fit, with the same
-// settings, and no token twice.
+// user and settings, and no token twice.
 func nextGroup(waiting []*insert) (group, rest []*insert) {
 	plain := func(in *insert) settings.Values {
 		values := maps.Clone(in.Session.Settings)
@@ -168,7 +168,7 @@ func nextGroup(waiting []*insert) (group, rest []*insert) {
 	}
 	first, tokens, size := plain(waiting[0]), map[string]bool{}, 0
 	for _, in := range waiting {
-		if size > sharedBytes || tokens[in.token.Value] || !maps.Equal(plain(in), first) {
+		if size > sharedBytes || in.Session.User != waiting[0].Session.User || tokens[in.token.Value] || !maps.Equal(plain(in), first) {
 			rest = append(rest, in)
 			continue
 		}

@@ -37,7 +37,9 @@ func newWorld() *world {
 	t.Columns[3].Kind, t.Columns[4].Kind = bind.Materialized, bind.Hidden
 	t.Columns = append(t.Columns, bind.Column{Name: "next", Type: column.Int32, Alias: must(sql.ParseExpression("k + 1"))})
 	w.load("u", "SELECT * FROM values('k UInt8, v Int16', (2, -2), (4, -4))")
-	w.tables["secret"] = &bind.Table{Columns: t.Columns, Relation: t.Relation, Filter: must(sql.ParseExpression("next != 3"))}
+	w.tables["secret"] = &bind.Table{Columns: t.Columns, Relation: t.Relation, Policy: func(columns []bind.Column) ([]*expr.Expr, error) {
+		return []*expr.Expr{must(w.binder().ExpressionOver(must(sql.ParseExpression("next != 3")), columns))}, nil
+	}}
 	w.tables["above"] = &bind.Table{View: must(sql.ParseQuery("SELECT k FROM t WHERE k > {least:UInt8}"))}
 	w.tables["loop"] = &bind.Table{View: must(sql.ParseQuery("SELECT * FROM loop"))}
 	w.tables["typed"] = &bind.Table{View: must(sql.ParseQuery("SELECT v, k FROM u")), Columns: []bind.Column{{Name: "k", Type: column.String}}}
@@ -143,15 +145,12 @@ func TestSubqueriesRunOnceAndNeverForTypes(t *testing.T) {
 	}
 }
 
-func TestSubstitutesAndReads(t *testing.T) {
+func TestSubstitutes(t *testing.T) {
 	w := newWorld()
 	b := w.binder()
 	b.Substitutes = map[sql.TableName]*bind.Table{{Database: "db", Name: "u"}: w.load("inserted", "SELECT 3 AS k")}
 	if got := w.answer(b, "SELECT s FROM u JOIN secret USING k"); got != "three" {
 		t.Errorf("got %s", got)
-	}
-	if len(b.Reads) != 1 || b.Reads[0].Table.Name != "secret" || !slices.Equal(b.Reads[0].Columns, []string{"k", "s"}) {
-		t.Errorf("it read %+v", b.Reads[0])
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
 	"github.com/eskerdb/esker/internal/plan"
+	"github.com/eskerdb/esker/internal/settings"
 	"github.com/eskerdb/esker/internal/sql"
 )
 
@@ -19,10 +20,10 @@ type Binder struct {
 	Substitutes map[sql.TableName]*Table
 	// TypesOnly runs no subquery, so what is bound has the right types and must not be run.
 	TypesOnly bool
+	// MaySet, if not nil, is asked about each SETTINGS clause that is not a view's.
+	MaySet func(before, after settings.Values) error
 
-	// Reads lists the tables and columns that have been bound so far, in subqueries and views too.
-	Reads []*Read
-
+	inView  bool
 	slots   int
 	budget  int // how many more expressions may be bound
 	depth   int

@@ -57,8 +57,13 @@ type Table struct {
 	Relation plan.Relation
 	Node     plan.Node // produces the Columns that have no Alias, in order
 	View     sql.Query // its unqualified tables are in the view's database
-	// Filter, if not nil, hides the rows that fail it, before any condition of the query sees them.
-	Filter sql.Expr
+	// Environment, if not nil, resolves the View's tables in place of the binder's own.
+	Environment Environment
+	// Policy, if not nil, returns conditions over a batch with a place for each of the columns.
+	// Rows that fail one are hidden before any expression of the query can see them.
+	Policy func(columns []Column) ([]*expr.Expr, error)
+	// MayRead, if not nil, is asked about each column that the query uses.
+	MayRead func(column string) error
 }
 
 // Column is a column of a [Table].
@@ -99,10 +104,4 @@ type Attribute struct {
 	Name    string
 	Values  *column.Vector // flat; a row for each row of Keys
 	Default *column.Vector // one row of the same type, or nil for the type's default
-}
-
-// Read says what a statement reads of one table or view.
-type Read struct {
-	Table   sql.TableName
-	Columns []string // in order of first use
 }

@@ -2,7 +2,7 @@ package bind
 
 import (
 	"cmp"
-	"slices"
+	"math"
 	"strings"
 
 	"github.com/eskerdb/esker/internal/column"
@@ -80,24 +80,16 @@ func (s *scope) namedTable(ref *sql.TableRef, table *sourceTable) *source {
 		found = systemTable(table.name.Name)
 	}
 	if found != nil {
-		return s.tableSource(table, found, nil, nil)
+		return s.tableSource(table, found, nil)
 	}
 	found = must(s.environment("A table").Table(TableRequest{
 		Name: table.name, Qualified: ref.Table.Database != "", Final: ref.Final, Settings: s.settings(),
 	}))
-	return s.tableSource(table, found, s.read(table.name), nil)
+	return s.tableSource(table, found, nil)
 }
 
-func (b *Binder) read(name sql.TableName) *Read {
-	at := slices.IndexFunc(b.Reads, func(r *Read) bool { return r.Table == name })
-	if at < 0 {
-		at, b.Reads = len(b.Reads), append(b.Reads, &Read{Table: name})
-	}
-	return b.Reads[at]
-}
-
-// tableSource returns a table's rows, and notes in read, if that is not nil, the columns used.
-func (s *scope) tableSource(table *sourceTable, found *Table, read *Read, viewArgs map[string]*expr.Expr) *source {
+// tableSource returns a table's rows.
+func (s *scope) tableSource(table *sourceTable, found *Table, viewArgs map[string]*expr.Expr) *source {
 	own := s.detached(cmp.Or(table.name.Database, s.database))
 	if found.View != nil {
 		own.viewArgs = viewArgs
@@ -105,25 +97,49 @@ func (s *scope) tableSource(table *sourceTable, found *Table, read *Read, viewAr
 	}
 	stored, scan := s.storedColumns(found)
 	load := own.computedOr(found.Columns, stored)
-	filter := own.rowFilter(table, found, load)
-	var compute func(*expr.Expr) *expr.Expr
-	from := newSource(table, found.Columns, func(i int) *expr.Expr {
-		c := found.Columns[i]
-		if read != nil && !slices.Contains(read.Columns, c.Name) {
-			read.Columns = append(read.Columns, c.Name)
-		}
-		if c.Alias != nil { // below any join, which must be able to give it a default
-			return compute(load(i))
+	permitted := func(i int) *expr.Expr {
+		if found.MayRead != nil {
+			check(found.MayRead(found.Columns[i].Name))
 		}
 		return load(i)
+	}
+	policy, filter := policyOf(found, load), own.rowFilter(table, found, permitted)
+	var compute func(*expr.Expr) *expr.Expr
+	from := newSource(table, found.Columns, func(i int) *expr.Expr {
+		if found.Columns[i].Alias != nil { // below any join, which must be able to give it a default
+			return compute(permitted(i))
+		}
+		return permitted(i)
 	})
 	from.build = func() *stage {
 		rows := scan()
+		rows.filter(policy, "a row policy")
+		if policy != nil && found.Relation == nil {
+			// A scan keeps conditions in order. Elsewhere the optimizer could move one of the query's below
+			// the policy, where its error would show a hidden value; it moves none past a limit.
+			rows.node = &plan.Limit{Input: rows.node, Count: math.MaxUint64}
+		}
 		rows.filter(filter, "a table's filter")
 		return rows
 	}
 	compute = s.extend(from)
 	return from
+}
+
+// policyOf returns the conditions of a table's Policy, over the columns that load gives.
+func policyOf(table *Table, load func(index int) *expr.Expr) (conditions []*expr.Expr) {
+	if table.Policy == nil {
+		return nil
+	}
+	for _, condition := range must(table.Policy(table.Columns)) {
+		conditions = append(conditions, expr.Conjuncts(condition.Replace(func(e *expr.Expr) *expr.Expr {
+			if e.Kind != expr.KindColumn {
+				return nil
+			}
+			return load(e.Index)
+		}))...)
+	}
+	return conditions
 }
 
 // storedColumns returns a function that gives a stored column a slot, and one that reads those columns.
@@ -154,9 +170,9 @@ func (s *scope) storedColumns(table *Table) (stored func(index int) *expr.Expr, 
 
 // view returns a view as a table that has a Node.
 func (s *scope) view(view *Table) *Table {
-	query := s.query(view.View)
+	query := s.viewQuery(view)
 	if len(view.Columns) == 0 {
-		return &Table{Columns: ColumnsOf(query.schema), Node: query.node, Filter: view.Filter}
+		return &Table{Columns: ColumnsOf(query.schema), Node: query.node, Policy: view.Policy, MayRead: view.MayRead}
 	}
 	var values []*expr.Expr
 	for _, c := range view.Columns {
@@ -169,34 +185,50 @@ func (s *scope) view(view *Table) *Table {
 		}
 		values = append(values, s.cast(expr.Column(at, query.schema[at].Type), c.Type))
 	}
-	return &Table{Columns: view.Columns, Node: &plan.Project{Input: query.node, Exprs: values}, Filter: view.Filter}
+	return &Table{Columns: view.Columns, Node: &plan.Project{Input: query.node, Exprs: values}, Policy: view.Policy, MayRead: view.MayRead}
 }
 
-// rowFilter binds a table's own filter, and then any that the setting additional_table_filters has for it.
-func (s *scope) rowFilter(table *sourceTable, found *Table, load func(int) *expr.Expr) (conditions []*expr.Expr) {
-	for _, filter := range []sql.Expr{found.Filter, s.additionalFilter(table)} {
-		if filter == nil {
-			continue
-		}
-		own := s.detached(s.database)
-		if tableFilters.IsSet(s.settings()) { // a filter's subquery may read the table itself
-			own.changeSettings([]sql.Setting{{Name: tableFilters.Name()}})
-		}
-		own.source = newSource(&sourceTable{name: table.name}, found.Columns, load)
-		own.declare(false, filter)
-		conditions = append(conditions, own.condition(filter, "a table's filter")...)
+func (s *scope) viewQuery(view *Table) *boundQuery {
+	defer func(environment Environment, inView bool) { s.Environment, s.inView = environment, inView }(s.Environment, s.inView)
+	inner := *s
+	if s.inView = true; view.Environment != nil {
+		s.Environment = view.Environment
+		inner.dropTableFilters() // they could read what only the view may
 	}
-	return conditions
+	return inner.query(view.View)
+}
+
+func (s *scope) dropTableFilters() {
+	if TableFilters.IsSet(s.settings()) {
+		session := *s.session
+		session.Settings = without(session.Settings, TableFilters.Name())
+		s.session = &session
+	}
+}
+
+// rowFilter binds any filter that the setting additional_table_filters has for a table.
+func (s *scope) rowFilter(table *sourceTable, found *Table, load func(int) *expr.Expr) []*expr.Expr {
+	filter := s.additionalFilter(table)
+	if filter == nil {
+		return nil
+	}
+	defer func(was bool) { s.inView = was }(s.inView)
+	s.inView = false
+	own := s.detached(s.database)
+	own.dropTableFilters() // a filter's subquery may read the table itself
+	own.source = newSource(&sourceTable{name: table.name}, found.Columns, load)
+	own.declare(false, filter)
+	return own.condition(filter, "a table's filter")
 }
 
 func (s *scope) additionalFilter(table *sourceTable) sql.Expr {
-	setting := tableFilters.Get(s.settings())
+	setting := TableFilters.Get(s.settings())
 	if setting == "" {
 		return nil
 	}
 	entries, ok := must(sql.ParseExpression(setting)).(*sql.Call)
 	if !ok || entries.Name != "map" || len(entries.Args)%2 != 0 {
-		fail(fault.BadArguments, "The setting %s must be like {'table': 'condition'}, not %s", tableFilters.Name(), setting)
+		fail(fault.BadArguments, "The setting %s must be like {'table': 'condition'}, not %s", TableFilters.Name(), setting)
 	}
 	entry := func(i int) string {
 		return text(s.constant(entries.Args[i], fault.BadArguments, "A table filter"), "A table filter")

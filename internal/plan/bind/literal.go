@@ -108,6 +108,9 @@ func (s *scope) changedSettings(changes []sql.Setting) settings.Values {
 			values = must(values.With(change.Name, sql.Format(value)))
 		}
 	}
+	if s.MaySet != nil && !s.inView && len(changes) > 0 {
+		check(s.MaySet(s.settings(), values))
+	}
 	return values
 }
 

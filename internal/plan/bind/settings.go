@@ -8,6 +8,9 @@ import (
 // Final is the setting that an [Environment] obeys by reading a table as with FINAL, if it can be.
 var Final = settings.Bool("final", false, "Read every table that allows it as with FINAL.")
 
+// TableFilters is the one setting that holds SQL, and so must not pass from one user's rights to another's.
+var TableFilters = settings.Text("additional_table_filters", "", "A condition to add to every read of some tables, as {'table': 'condition'}.")
+
 var (
 	preferColumnName = settings.Bool("prefer_column_name_to_alias", false,
 		"Where a column and an alias have one name, mean the column.")
@@ -36,8 +39,6 @@ var (
 	resultOffset    = settings.Int("offset", 0, "How many rows of a SELECT's result to skip, after its own OFFSET.")
 	fillByPrefix    = settings.Bool("use_with_fill_by_sorting_prefix", true,
 		"Fill separately each run of the ORDER BY keys before WITH FILL.")
-	tableFilters = settings.Text("additional_table_filters", "",
-		"A condition to add to every read of some tables, as {'table': 'condition'}.")
 	maxExpandedElements = settings.Int("max_expanded_ast_elements", 500_000,
 		"The most expressions in a statement once aliases, WITH queries, views and SQL functions are expanded.")
 	maxParserDepth = settings.Int("max_parser_depth", sql.DefaultDepth,

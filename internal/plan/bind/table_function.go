@@ -62,7 +62,7 @@ func (s *scope) tableFunction(ref *sql.TableRef, table *sourceTable) *source {
 		}
 		check(err)
 	}
-	return s.tableSource(table, found, nil, nil)
+	return s.tableSource(table, found, nil)
 }
 
 // parameterizedView reads view(name = value, …). If there is no such view it fails with unknown, unless that is nil.
@@ -82,7 +82,7 @@ func (s *scope) parameterizedView(ref *sql.TableRef, table *sourceTable, unknown
 		}
 		args[argument.Name] = expr.Constant(argument.Value)
 	}
-	return s.tableSource(table, view, s.read(table.name), args)
+	return s.tableSource(table, view, args)
 }
 
 func (s *scope) tableArgument(e sql.Expr) TableArgument {

@@ -42,6 +42,9 @@ func Start(t testing.TB, config server.Config) *Server {
 // TCPAddress is where the native protocol is served, if the config asked for it.
 func (s *Server) TCPAddress() string { return s.running.TCPAddress }
 
+// NATSURL is where the embedded NATS listens, if the config asked for that.
+func (s *Server) NATSURL() string { return s.running.NATSURL }
+
 // Stop ends the server before the test does.
 func (s *Server) Stop() { s.running.Close() }
 

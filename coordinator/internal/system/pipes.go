@@ -45,7 +45,7 @@ func init() {
 			// The last error may quote a row, so a user whom a policy confines sees only its own.
 			return slices.DeleteFunc(s.Ingest.Statuses(s.Snapshot, kind), func(one status) bool {
 				granted := s.Rights.HasSome(access.Privilege(strings.ToUpper(kind)+"S"), access.On(one.Definition.Name))
-				return one.Definition.UserID != s.Definer() && (!granted || s.Rights.IsConfined(access.Object{}))
+				return one.UserID != s.Definer() && (!granted || s.Rights.IsConfined(access.Object{}))
 			}), nil
 		}
 	}

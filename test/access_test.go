@@ -346,7 +346,7 @@ func BenchmarkSelectOne(b *testing.B) {
 			c := as(b, s, user, password)
 			c.Run("SELECT 1")
 			for b.Loop() {
-				c.Run("SELECT 1")
+				c.Run("SELECT 1", "enable_http_compression", "0") // Go's client asks for gzip, which would be most of the cost
 			}
 		})
 	}

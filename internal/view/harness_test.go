@@ -17,8 +17,8 @@ import (
 	"github.com/eskerdb/esker/internal/job"
 	"github.com/eskerdb/esker/internal/job/wire"
 	"github.com/eskerdb/esker/internal/settings"
-	"github.com/eskerdb/esker/internal/textcodec"
 	"github.com/eskerdb/esker/internal/testhook"
+	"github.com/eskerdb/esker/internal/textcodec"
 	"github.com/eskerdb/esker/storage"
 	"github.com/eskerdb/esker/worker"
 )

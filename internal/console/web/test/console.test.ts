@@ -205,3 +205,18 @@ test("the theme and the text outlive a reload, but the login not a sign-out", as
   await page.reload();
   await sees("Sign in to Esker");
 });
+
+test("a read-only user starts in their database, and is told what they may not see", async () => {
+  const sql = ["CREATE USER ana IDENTIFIED BY 'x' DEFAULT DATABASE demo SETTINGS readonly = 1", "GRANT SELECT ON demo.orders TO ana"];
+  for (const body of sql) assert.ok((await fetch(`${url}/?${new URLSearchParams({ password })}`, { method: "POST", body })).ok);
+  await page.getByLabel("User").fill("ana");
+  await page.getByLabel("Password").fill("x");
+  await press("Enter");
+  await run(page, "SELECT id FROM orders WHERE id = 2");
+  assert.equal(await download("CSV"), '"id"\n2\n');
+  assert.match(await download("Parquet"), /^PAR1/);
+  await page.getByRole("treeitem", { name: "orders" }).waitFor();
+  assert.equal(await page.getByRole("treeitem", { name: "logs", exact: true }).count(), 0);
+  await visit("Commits");
+  await sees("system.commits", "[role=alert]");
+});

@@ -42,6 +42,9 @@ interface Merge {
   elapsed: number;
 }
 
+/** What the user may not see is unknown, not zero. */
+const tally = <Row,>(rows: Row[] | undefined, measure: (row: Row) => number): string => (rows ? count(total(rows, measure)) : "–");
+
 export function Cluster(): JSX.Element {
   const workers = useLive<Worker>(
     "SELECT name, cores, now() - started AS age, running_jobs, finished_jobs FROM system.workers ORDER BY name",
@@ -58,10 +61,10 @@ export function Cluster(): JSX.Element {
     <Page title="Cluster" about="Workers keep no state. With none, the coordinator does their work itself.">
       <Figures
         of={{
-          Workers: count(workers.rows?.length ?? 0),
-          Cores: count(total(workers.rows ?? [], (worker) => worker.cores)),
-          "Running statements": count(processes.rows?.length ?? 0),
-          "Unfinished jobs": count(jobs.rows?.filter(isLive).length ?? 0),
+          Workers: tally(workers.rows, () => 1),
+          Cores: tally(workers.rows, (worker) => worker.cores),
+          "Running statements": tally(processes.rows, () => 1),
+          "Unfinished jobs": tally(jobs.rows, (job) => Number(isLive(job))),
         }}
       />
       <List<Worker>

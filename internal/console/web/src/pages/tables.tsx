@@ -19,7 +19,8 @@ interface Row extends Storage {
   database: string;
   name: string;
   engine: string;
-  live: number;
+  /** It is null where a row policy hides it. */
+  live: number | null;
 }
 
 export function TableLink({ database, name }: { database: string; name: string }): JSX.Element {
@@ -37,7 +38,7 @@ export function Tables(): JSX.Element {
     ON t.database = owner AND name = label WHERE has_own_data AND NOT is_temporary ORDER BY database, name`);
   const rows = live.rows ?? [];
   const largest = rows.reduce((most, { hot, cold }) => Math.max(most, hot + cold), 1);
-  const sum = (key: keyof Storage | "live"): number => total(rows, (row) => row[key]);
+  const sum = (key: keyof Storage | "live"): number => total(rows, (row) => row[key] ?? 0);
   return (
     <Page title="Tables" about="What is in the bucket. Deleted rows are marked at first, and leave when their part is merged.">
       <Figures of={{ Rows: count(sum("live")), Parts: count(sum("parts")), Hot: bytes(sum("hot")), Cold: bytes(sum("cold")) }} />
@@ -49,7 +50,7 @@ export function Tables(): JSX.Element {
         fields={[
           field("Table", (row) => <TableLink {...row} />),
           field("Engine", (row) => row.engine),
-          field("Rows", (row) => count(row.live), "number"),
+          field("Rows", (row) => (row.live === null ? "–" : count(row.live)), "number"),
           field("Parts", (row) => count(row.parts), "number"),
           field("Deleted", (row) => <Share of={row.deleted / (row.stored || 1)} />, "number"),
           field("Hot", (row) => (row.hot ? bytes(row.hot) : "–"), "number"),

@@ -1,6 +1,7 @@
 import dagre from "@dagrejs/dagre";
 import type { JSX } from "preact";
-import { useLive } from "../hooks";
+import { useRef } from "preact/hooks";
+import { useLive, useSize } from "../hooks";
 import { Icon, type IconName } from "../icons";
 import { link } from "../routes";
 import { counted } from "../units";
@@ -45,7 +46,8 @@ function connect(tables: TableRow[], readings: Reading[], pipes: Writer[]): Edge
     const href = link("tables", database, name);
     const table = byLink.get(href);
     const [isView, maintained] = [!!table?.target_table, !!table?.is_maintained];
-    const stored = !table ? "missing" : table.engine === "Null" ? "keeps no rows" : counted(table.total_rows ?? 0, "row");
+    const stored =
+      table?.engine === "Null" ? "keeps no rows" : table?.total_rows == null ? "missing or hidden" : counted(table.total_rows, "row");
     const note = maintained ? "maintained view" : isView ? "view of inserts" : stored;
     return [{ database, name, href, kind: isView ? "view" : "table", note }, maintained];
   };
@@ -64,6 +66,8 @@ function connect(tables: TableRow[], readings: Reading[], pipes: Writer[]): Edge
 }
 
 function Graph({ edges }: { edges: Edge[] }): JSX.Element {
+  const frame = useRef<HTMLDivElement>(null);
+  const room = useSize(frame).width;
   const nodes = new Map(edges.flatMap(([from, to]) => [from, to]).map((node) => [node.href, node]));
   const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: 24, ranksep: 34, marginx: 2, marginy: 2 });
   for (const href of nodes.keys()) graph.setNode(href, { width, height });
@@ -77,34 +81,38 @@ function Graph({ edges }: { edges: Edge[] }): JSX.Element {
   };
   const size = { width: `${graph.graph().width}px`, height: `${graph.graph().height}px` };
   const inReadingOrder = [...nodes.values()].sort((a, b) => centre(a).x - centre(b).x || centre(a).y - centre(b).y);
+  // It shrinks to fit for as long as it stays legible, and then scrolls.
+  const zoom = String(Math.min(1, Math.max(0.75, (room - 2) / graph.graph().width!)));
   return (
-    <div class="graph" style={size}>
-      <svg style={size} aria-hidden="true">
-        {edges.map((edge) => (
-          <g class={edge[2] ? "maintained" : ""}>
-            <path class="edge" d={curve(edge)} />
-            <path d={`M${centre(edge[1]).x - width / 2 - 5} ${centre(edge[1]).y - 4}l4 4-4 4`} />
-          </g>
+    <div ref={frame}>
+      <div class="graph" style={{ ...size, zoom }}>
+        <svg style={size} aria-hidden="true">
+          {edges.map((edge) => (
+            <g class={edge[2] ? "maintained" : ""}>
+              <path class="edge" d={curve(edge)} />
+              <path d={`M${centre(edge[1]).x - width / 2 - 5} ${centre(edge[1]).y - 4}l4 4-4 4`} />
+            </g>
+          ))}
+        </svg>
+        {inReadingOrder.map((node) => (
+          <a
+            key={node.href}
+            class={`node ${node.kind}`}
+            href={node.href}
+            title={`${node.database}.${node.name}`}
+            style={{
+              left: `${centre(node).x - width / 2}px`,
+              top: `${centre(node).y - height / 2}px`,
+              width: `${width}px`,
+              height: `${height}px`,
+            }}
+          >
+            <Icon name={node.kind} />
+            <strong>{node.name}</strong>
+            <small>{`${node.database} · ${node.note}`}</small>
+          </a>
         ))}
-      </svg>
-      {inReadingOrder.map((node) => (
-        <a
-          key={node.href}
-          class={`node ${node.kind}`}
-          href={node.href}
-          title={`${node.database}.${node.name}`}
-          style={{
-            left: `${centre(node).x - width / 2}px`,
-            top: `${centre(node).y - height / 2}px`,
-            width: `${width}px`,
-            height: `${height}px`,
-          }}
-        >
-          <Icon name={node.kind} />
-          <strong>{node.name}</strong>
-          <small>{`${node.database} · ${node.note}`}</small>
-        </a>
-      ))}
+      </div>
     </div>
   );
 }

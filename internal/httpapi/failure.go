@@ -84,8 +84,8 @@ func (r *reply) fail(err error, readOn bool) {
 	} else if !ok {
 		status = http.StatusInternalServerError
 	}
-	// The challenge would put the browser's own login box over a page's.
-	if status == http.StatusUnauthorized && !r.isForScript() {
+	// A browser that is challenged shows a login box, and then adds that login to other sites' requests too.
+	if status == http.StatusUnauthorized && !strings.HasPrefix(r.request.UserAgent(), "Mozilla/") {
 		header.Set("WWW-Authenticate", `Basic realm="Esker"`)
 	}
 	r.summarize()

@@ -122,6 +122,15 @@ func TestLogin(t *testing.T) {
 	}
 }
 
+func TestABrowserIsNotAskedToRememberALogin(t *testing.T) {
+	target := withQuery(servertest.Start(t, server.Config{Password: "open sesame"}), "SELECT 1")
+	for agent, challenged := range map[string]bool{"curl/8.5.0": true, "Mozilla/5.0 (X11; Linux x86_64)": false} {
+		if got := send(t, http.MethodGet, target, nil, "User-Agent", agent); (got.header.Get("WWW-Authenticate") != "") != challenged {
+			t.Errorf("%s got the headers %v", agent, got.header)
+		}
+	}
+}
+
 func TestLoginOfACreatedUser(t *testing.T) {
 	s := servertest.Start(t, server.Config{})
 	s.Run("CREATE USER ana IDENTIFIED BY 'open sesame'")

@@ -37,12 +37,12 @@ var methods = []method{
 	{
 		[]string{"gzip", "gz", "x-gzip"}, "\x1f\x8b\x08",
 		func(r *bufio.Reader) (io.Reader, error) { return gzip.NewReader(r) },
-		func(w io.Writer) (io.WriteCloser, error) { return gzip.NewWriterLevel(w, 3) },
+		reusing(func() (resettable, error) { return gzip.NewWriterLevel(nil, 3) }),
 	},
 	{
 		[]string{"deflate", "zlib"}, "\x78\x9c",
 		func(r *bufio.Reader) (io.Reader, error) { return zlib.NewReader(r) },
-		func(w io.Writer) (io.WriteCloser, error) { return zlib.NewWriterLevel(w, 3) },
+		reusing(func() (resettable, error) { return zlib.NewWriterLevel(nil, 3) }),
 	},
 	{
 		[]string{"zstd", "zst"}, "\x28\xb5\x2f\xfd",
@@ -50,9 +50,9 @@ var methods = []method{
 			// Without concurrency the decoder starts no goroutine, and so needs no closing.
 			return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(zstdWindow))
 		},
-		func(w io.Writer) (io.WriteCloser, error) {
-			return zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true))
-		},
+		reusing(func() (resettable, error) {
+			return zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true))
+		}),
 	},
 	{
 		[]string{"lz4"}, "\x04\x22\x4d\x18",

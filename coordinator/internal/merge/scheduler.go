@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -60,6 +61,8 @@ type tableState struct {
 	loads, holds   int
 	rest           time.Duration
 	restUntil      time.Time
+	// roomy is a version of the table that has no crowded partition.
+	roomy *catalog.Table
 }
 
 // Start starts merging in the background.
@@ -148,12 +151,15 @@ func sleep(ctx context.Context, duration time.Duration) error {
 }
 
 func (s *Scheduler) schedule() {
-	const lookEvery = quietFor / 8
+	// A look goes through every table that waits, so one follows each commit only while looks are quick.
+	const lookEvery, restFactor = quietFor / 8, 30
 	for s.life.Err() == nil {
 		var later <-chan time.Time
+		began := time.Now()
 		if s.startDue() {
 			later = time.After(lookEvery)
 		}
+		_ = sleep(s.life, min(restFactor*time.Since(began), lookEvery)) // closing ends the loop
 		select {
 		case <-s.wake:
 		case <-later:
@@ -172,7 +178,7 @@ func (s *Scheduler) startDue() (waiting bool) {
 		due := state.loads == 0 && now.Sub(state.written) >= quietFor || now.Sub(state.since) >= patience
 		switch {
 		case t == nil || state.holds > 0 || s.isStopped(id):
-		case now.Before(state.restUntil) || !due && t.PartCount() < crowded || !s.owns(id):
+		case now.Before(state.restUntil) || !due && !state.isCrowded(t) || !s.owns(id):
 			wanted = true
 		default:
 			wanted = s.startIn(snapshot, t, due)
@@ -184,6 +190,17 @@ func (s *Scheduler) startDue() (waiting bool) {
 		}
 	}
 	return waiting
+}
+
+func (state *tableState) isCrowded(t *catalog.Table) bool {
+	if t.PartCount() < crowded || t == state.roomy {
+		return false
+	}
+	if slices.ContainsFunc(byPartition(t.Parts()), func(parts []*catalog.Part) bool { return len(parts) >= crowded }) {
+		return true
+	}
+	state.roomy = t
+	return false
 }
 
 // startIn starts a table's merges, and reports whether any had to wait.

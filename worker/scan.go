@@ -38,7 +38,7 @@ func (t *task) open(ctx context.Context, node *plan.Scan) (column.Source, error)
 func (t *task) openTable(ctx context.Context, relation *table.Relation, node *plan.Scan) (_ column.Source, err error) {
 	snapshot := t.snapshot
 	if relation.Commit != 0 {
-		if snapshot, err = t.config.Catalog.At(ctx, relation.Commit); err != nil {
+		if snapshot, err = t.snapshotAt(ctx, relation.Commit); err != nil {
 			return nil, err
 		}
 	}

@@ -77,10 +77,19 @@ func (w *Worker) Run(ctx context.Context, j *job.Job, streams job.Streams) (_ *j
 		streams.Progress.Add(job.PeakMemory, t.budget.Peak())
 		t.budget.Close()
 	}()
-	if t.snapshot, err = w.config.Catalog.At(ctx, j.Snapshot); err != nil {
+	if t.snapshot, err = w.snapshotAt(ctx, j.Snapshot); err != nil {
 		return nil, err
 	}
 	return t.run(ctx)
+}
+
+// snapshotAt returns a snapshot that the coordinator had, so its loss is no fault of the statement or its data.
+func (w *Worker) snapshotAt(ctx context.Context, commit uint64) (*catalog.Snapshot, error) {
+	snapshot, err := w.config.Catalog.At(ctx, commit)
+	if err != nil && commit < w.config.Catalog.Current().Cutoff {
+		return nil, fault.New(fault.Aborted, "A sweep overtook the statement, which may be repeated: %w", err)
+	}
+	return snapshot, err
 }
 
 func (t *task) run(ctx context.Context) (*job.Result, error) {

@@ -111,8 +111,14 @@ func (b *batch) insert(ctx context.Context, items []*item) error {
 				return nil, err
 			}
 		}
-		return b.rider(items, change), b.awaitTurn(ctx, keyed)
+		return b.whileNamed(in.Snapshot, b.rider(items, change)), b.awaitTurn(ctx, keyed)
 	}})
+	if err != nil {
+		// The cause may be a commit that this process has not heard of, and the next try must not plan without it.
+		if _, refreshErr := b.Catalog.Latest(ctx); refreshErr != nil {
+			return passing(refreshErr)
+		}
+	}
 	if err != nil && !pipe.IsPassing(err) && b.hasChanged(in.Snapshot, target) {
 		return errOvertaken // the fault may be that of the plan, not of the items
 	}
@@ -120,8 +126,20 @@ func (b *batch) insert(ctx context.Context, items []*item) error {
 }
 
 func (b *batch) hasChanged(since *catalog.Snapshot, target *catalog.Table) bool {
-	now := b.Catalog.Current().TableByID(target.ID)
-	return now == nil || now.Version > since.Commit
+	head := b.Catalog.Current()
+	now := head.TableByID(target.ID)
+	return now == nil || now.Version != target.Version || head.Cutoff > since.Commit
+}
+
+// whileNamed keeps a load out of a table that has lost the target's name. A pipe plans on the last
+// snapshot that its process has heard of, which may be older than the file.
+func (b *batch) whileNamed(planned *catalog.Snapshot, rider catalog.Rider) catalog.Rider {
+	return func(ctx context.Context, snapshot *catalog.Snapshot, tx *catalog.Transaction) error {
+		if now := snapshot.Table(b.pipe.Target); now == nil || now.ID != planned.Table(b.pipe.Target).ID {
+			return errOvertaken
+		}
+		return rider(ctx, snapshot, tx)
+	}
 }
 
 func (b *batch) awaitTurn(ctx context.Context, needed bool) error {

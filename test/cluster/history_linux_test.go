@@ -86,6 +86,7 @@ type history struct {
 	unchecked map[int]bool
 	// These count the statements by outcome.
 	done, failed, unknown int
+	longest               time.Duration
 }
 
 // send records a statement, and reports whether it succeeded.
@@ -93,7 +94,9 @@ func (h *history) send(n *Node, a access) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 	defer cancel()
 	operation := porcupine.Operation{Input: a, Call: int64(time.Since(h.began))}
+	explaining := time.AfterFunc(time.Minute, func() { h.explainDelay(n) })
 	text, err := n.Try(ctx, a.String())
+	explaining.Stop()
 	operation.Return = int64(time.Since(h.began))
 	_, answered := errors.AsType[*fault.Error](err)
 	if ctx.Err() != nil || fault.Is(err, fault.LogicalError) || fault.Is(err, fault.CorruptedData) {
@@ -102,6 +105,7 @@ func (h *history) send(n *Node, a access) bool {
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.longest = max(h.longest, time.Duration(operation.Return-operation.Call).Round(time.Second))
 	switch {
 	case err == nil:
 		if h.done++; a.kind == read {
@@ -122,6 +126,18 @@ func (h *history) send(n *Node, a access) bool {
 	}
 	h.accesses[a.register], h.unchecked[a.register] = append(h.accesses[a.register], operation), true
 	return err == nil
+}
+
+func (h *history) explainDelay(n *Node) {
+	for _, query := range []string{
+		"SELECT elapsed, query FROM system.processes", "SELECT * FROM system.jobs WHERE state IN ('queued', 'running')",
+		"SELECT commit, time, operation, table FROM system.commits ORDER BY commit DESC LIMIT 30 SETTINGS max_system_commits = 200",
+		"SELECT query_duration_ms, bucket_reads, bucket_writes, query, exception FROM system.query_log ORDER BY event_time DESC LIMIT 10",
+	} {
+		if text, err := n.Try(h.t.Context(), query); h.t.Context().Err() == nil {
+			h.t.Logf("a statement on %s is slow; %s gives %v\n%s", n.Name, query, err, text)
+		}
+	}
 }
 
 func (h *history) valueOf(a access, text string) int64 {

@@ -125,9 +125,10 @@ func TestTorture(t *testing.T) {
 			name, lasts = "killed coordinator", time.Second
 		}
 		struck[name]++
+		t.Logf("%s round %d: %s for %s; the slowest statement so far took %s", time.Now().UTC().Format(time.TimeOnly), rounds, name, lasts, h.longest)
 		v.round(h, rounds, tortures[name], lasts)
 		if h.check(); t.Failed() {
-			t.Fatalf("round %d failed: %s for %s", rounds, name, lasts)
+			t.FailNow()
 		}
 	}
 	for _, n := range slices.Concat(v.coordinators, v.workers) {

@@ -106,7 +106,7 @@ func (w *world) reach(p *process) storage.Bucket {
 				// Readers of one part share locks, and the clock stands still while anyone waits for a lock.
 				f.before, f.after = 0, 0
 			} else {
-				f.before += p.frozenFor()
+				f.before, f.after = f.before*max(w.weather.slowness, 1)+p.frozenFor(), f.after*max(w.weather.slowness, 1)
 			}
 			if f.mishap == landsLate && op != testenv.Create {
 				f.mishap = losesReply

@@ -234,7 +234,7 @@ func (r *record) outcomes(s *state) (next []*state) {
 		return next
 	}
 	for _, t := range s.tables {
-		if t.dropped != 0 || t.name != r.table && t.formerly[r.table] <= r.began {
+		if t.dropped != 0 || t.name != r.table && (r.isFile || t.formerly[r.table] <= r.began) {
 			continue
 		}
 		used, repeated := t.tokens[r.token]

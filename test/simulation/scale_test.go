@@ -1,9 +1,12 @@
+//go:build unix
+
 package simulation
 
 import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	"github.com/eskerdb/esker/catalog"
@@ -55,6 +58,17 @@ func toFolder(b *testing.B, bucket storage.Bucket) string {
 	return folder
 }
 
+// reportCPU adds the whole process's time on all cores, background work included.
+func reportCPU(b *testing.B) (done func()) {
+	spent := func() int64 {
+		var usage syscall.Rusage
+		must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return usage.Utime.Nano() + usage.Stime.Nano()
+	}
+	began := spent()
+	return func() { b.ReportMetric(float64(spent()-began)/float64(b.N), "cpu-ns/op") }
+}
+
 // BenchmarkScale compares a store of one table and one part with one of 1,000 tables, 100,000 parts and
 // 101,000 commits. Statements are timed over HTTP on a folder, and also by themselves on a bucket in
 // memory, where no disk or network hides what the catalog's size costs.
@@ -67,6 +81,7 @@ func BenchmarkScale(b *testing.B) {
 			bucket := populate(b, size.tables, size.partsEach)
 			config := server.Config{Store: toFolder(b, bucket)}
 			b.Run("start", func(b *testing.B) {
+				defer reportCPU(b)()
 				for b.Loop() {
 					s := servertest.Start(b, config)
 					s.Expect("SELECT s FROM t0 WHERE k = 7", "7")
@@ -77,11 +92,13 @@ func BenchmarkScale(b *testing.B) {
 			})
 			measure := func(where string, run func(statement string) error) {
 				b.Run(where+"/query", func(b *testing.B) {
+					defer reportCPU(b)()
 					for i := 0; b.Loop(); i++ {
 						must(b, run(fmt.Sprint("SELECT s FROM t0 WHERE k = ", i*7919%(size.partsEach*rowsPerPart))))
 					}
 				})
 				b.Run(where+"/commit", func(b *testing.B) {
+					defer reportCPU(b)()
 					for b.Loop() {
 						must(b, run("INSERT INTO t0 VALUES (7, 7, '7')"))
 					}

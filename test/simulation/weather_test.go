@@ -35,6 +35,8 @@ type route struct{ from, to, kind string }
 // goroutine is blocked, so calls take effect one at a time, in an order that the seed decides.
 type weather struct {
 	seed uint64
+	// slowness, unless zero, multiplies the time that bucket calls take.
+	slowness time.Duration
 
 	mu   sync.Mutex
 	dice map[route]*rand.Rand

@@ -147,17 +147,17 @@ func (w *world) settle(ctx context.Context) error {
 	}
 	defer observer.Close()
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(200 * time.Millisecond) {
-		snapshot, err := observer.Latest(ctx)
-		if err != nil {
-			return err
-		}
-		if err = w.unsettled(ctx, snapshot); err == nil || time.Now().After(deadline) {
+		if err := w.unsettled(ctx, observer); err == nil || time.Now().After(deadline) {
 			return err
 		}
 	}
 }
 
-func (w *world) unsettled(ctx context.Context, snapshot *catalog.Snapshot) error {
+func (w *world) unsettled(ctx context.Context, observer *catalog.Catalog) error {
+	snapshot, err := observer.Latest(ctx)
+	if err != nil {
+		return err
+	}
 	files := 0
 	for _, r := range w.records {
 		if r.isFile {
@@ -165,7 +165,11 @@ func (w *world) unsettled(ctx context.Context, snapshot *catalog.Snapshot) error
 		}
 	}
 	for _, pipe := range snapshot.Objects("pipe") {
-		files -= snapshot.Ledger(catalog.LedgerName{Kind: pipe.Kind, Name: pipe.Name}).Recent()
+		for file, err := range observer.ReadLedger(snapshot.Ledger(catalog.LedgerName{Kind: pipe.Kind, Name: pipe.Name})).All(ctx) {
+			if files--; err != nil || file.Error != "" {
+				return errors.Join(err, fmt.Errorf("the pipe gave up on a sound file: %v", file))
+			}
+		}
 	}
 	if files > 0 {
 		return errors.New("the pipe has stopped loading")

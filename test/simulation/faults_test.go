@@ -2,6 +2,11 @@ package simulation
 
 import (
 	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -127,4 +132,82 @@ func TestAMergeKeepsDottedAndRepeatedKeys(t *testing.T) {
 		}
 		must(t, p.run("OPTIMIZE TABLE t FINAL"))
 	}
+}
+
+func TestManyPathsTakeOneObjectAndLittleMemory(t *testing.T) {
+	const paths, rows = 1500, 60_000
+	bucket := testenv.NewFaulty(storage.NewMemory())
+	p := alone(t, wiring{bucket: bucket})
+	defer p.stop()
+	insert := fmt.Sprintf(`INSERT INTO t SELECT number, concat('{"p', toString(number %% %d), '":1}') FROM numbers(%d)`, paths, rows/2)
+	must(t, p.run("CREATE TABLE t (k UInt32) ENGINE = MergeTree ORDER BY k SETTINGS enable_dynamic_columns = 1", "SYSTEM STOP MERGES", insert, insert))
+
+	var before, after runtime.MemStats
+	objects := bucket.Count(testenv.Writes, catalog.PartPrefix)
+	runtime.ReadMemStats(&before)
+	must(t, p.run("OPTIMIZE TABLE t FINAL"))
+	runtime.ReadMemStats(&after)
+	// Stored densely, each path would take nine bytes for each row.
+	if allocated := after.TotalAlloc - before.TotalAlloc; objects.Load() != 1 || allocated > paths*rows {
+		t.Errorf("the merge wrote %d objects and allocated %d bytes", objects.Load(), allocated)
+	}
+	if got := p.execute(t.Context(), "SELECT count(), sum(p7) FROM t"); got.rows() != fmt.Sprint(rows, ",", rows/paths) {
+		t.Errorf("got %q, %v", got.rows(), got.err)
+	}
+}
+
+// In each race a pipe has planned to load a file, and its first commit or its job is held up.
+func TestAPipeIsOvertaken(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
+		for _, race := range []struct {
+			name      string
+			meanwhile func(*process) error
+			// onWorker holds up a worker's catching up with the log, instead of the commit.
+			onWorker bool
+		}{
+			{"by an exchange", func(p *process) error { return p.run("EXCHANGE TABLES t AND other") }, false},
+			{"by a sweep", func(p *process) error {
+				tx := p.catalog.Current().Begin("sweep")
+				_, err := p.catalog.Commit(p.life, tx)
+				if tx = p.catalog.Current().Begin("sweep"); err == nil {
+					tx.Cutoff = tx.Snapshot
+					_, err = p.catalog.Commit(p.life, tx)
+				}
+				return err
+			}, true},
+		} {
+			bucket, files, shared := storage.NewMemory(), t.TempDir(), newBroker(&weather{dice: map[route]*rand.Rand{}})
+			ofLoader, ofWorker := testenv.NewFaulty(bucket), testenv.NewFaulty(bucket)
+			loader, worker := alone(t, wiring{bucket: ofLoader, files: files, broker: shared}), &process{name: "worker"}
+			must(t, worker.start(t.Context(), wiring{bucket: ofWorker, files: files, broker: shared, isWorker: true}))
+			rival := alone(t, wiring{bucket: bucket})
+			held, op := ofLoader, testenv.Create
+			if race.onWorker {
+				held, op = ofWorker, testenv.Get
+			}
+			must(t, loader.run("CREATE TABLE t (k UInt8) ENGINE = MergeTree ORDER BY k UNIQUE KEY k", "CREATE TABLE other AS t",
+				"CREATE PIPE p SETTINGS poll_interval = 0.1, still_seconds = 0 AS INSERT INTO t SELECT * FROM file('*.csv', 'CSV', 'k UInt8')"))
+			time.Sleep(time.Second)
+			released := make(chan struct{})
+			held.On(op, "log/", func(_ context.Context, _ string, send func() error) error {
+				<-released
+				return send()
+			})
+			if race.onWorker {
+				must(t, loader.run("CREATE DATABASE unheard_of"))
+			}
+			must(t, os.WriteFile(filepath.Join(files, "a.csv"), []byte("7\n"), 0o600))
+			time.Sleep(time.Second)
+			must(t, rival.run("SELECT 1"))
+			must(t, race.meanwhile(rival))
+			close(released)
+			time.Sleep(time.Minute)
+			if got := rival.execute(t.Context(), "SELECT k FROM t"); got.rows() != "7" {
+				t.Errorf("%s: got %q, %v; the ledger has %s", race.name, got.rows(), got.err, rival.execute(t.Context(), "SELECT * FROM system.pipe_files").rows())
+			}
+			loader.stop()
+			worker.stop()
+			rival.stop()
+		}
+	})
 }

@@ -14,6 +14,12 @@ func FuzzRowMap(f *testing.F) {
 		if m.UnmarshalBinary(data) != nil {
 			return
 		}
+		// Only our own workers write a map, so reading one skips this check, whose time is quadratic in the runs.
+		for _, in := range m.inputs {
+			if in.kept.Validate() != nil || in.placed.Validate() != nil {
+				return
+			}
+		}
 		data, err := m.MarshalBinary()
 		ok(t, err)
 		if ok(t, again.UnmarshalBinary(data)); again.Rows() != m.Rows() {

@@ -138,7 +138,7 @@ func BenchmarkDistantBucket(b *testing.B) {
 
 // BenchmarkColdCopy reports how much smaller a move makes the events workload.
 func BenchmarkColdCopy(b *testing.B) {
-	d := loadDistant(b, "events", "0.1")
+	d := loadDistant(b, "events", fmt.Sprint(*scale))
 	size := func() float64 {
 		bytes, _ := strconv.ParseFloat(d.Run("SELECT sum(bytes) FROM system.parts"), 64)
 		return bytes

@@ -19,7 +19,7 @@ import (
 const copyBytes = 16 << 20
 
 // Recompress writes a copy of a part whose blocks are compressed for another tier, on that many
-// goroutines. No value is decoded, so rows, encodings, bounds and sections stay as they are.
+// goroutines. Rows, bounds and sections stay as they are, and so do encodings but for wide numbers that repeat.
 // The summary has only the copy's size and its footer's place.
 func Recompress(ctx context.Context, r *Reader, out io.Writer, options Options, threads int) (Summary, error) {
 	w := NewWriter(out, Options{GranuleRows: r.granuleRows})
@@ -65,22 +65,40 @@ func (c *recompressor) copyColumn(ctx context.Context, entry columnEntry) error 
 		entry.marks = appendRuns(nil, stored.runs)
 	}
 	for _, stream := range stored.streams() {
-		copied := stream.marks
-		copied.blocks, copied.dictionaries = slices.Clone(copied.blocks), slices.Clone(copied.dictionaries)
-		for rest := inOrder(copied.blocks, copied.dictionaries); len(rest) > 0; {
-			n := 0
-			for size := 0; n < len(rest) && size < copyBytes; n++ {
-				size += rest[n].length
-			}
-			if err := c.copyBlocks(ctx, stream, rest[:n]); err != nil {
-				return err
-			}
-			rest = rest[n:]
+		copied, err := c.copyStream(ctx, stream)
+		if err != nil {
+			return err
 		}
 		entry.Bytes += copied.storedBytes()
 		entry.marks = appendCounted(appendCounted(entry.marks, copied.append(nil)), stream.packedBounds)
 	}
 	c.to.footer.columns = append(c.to.footer.columns, entry)
+	return nil
+}
+
+func (c *recompressor) copyStream(ctx context.Context, stream *Column) (marks, error) {
+	switch isNumbers := stream.Type.Width() > 0 && !stream.Type.Nullable && !stream.IsFolded(); {
+	case isNumbers && !c.zstd && len(stream.dictionaries) > 0:
+		return c.dropDictionaries(ctx, stream)
+	case isNumbers && c.zstd && len(stream.dictionaries) == 0 && stream.storedBytes() >= codeBytes*int64(c.from.rows):
+		return c.addDictionaries(ctx, stream)
+	}
+	copied := stream.marks
+	copied.blocks, copied.dictionaries = slices.Clone(copied.blocks), slices.Clone(copied.dictionaries)
+	return copied, c.copyExtents(ctx, stream, inOrder(copied.blocks, copied.dictionaries))
+}
+
+func (c *recompressor) copyExtents(ctx context.Context, stream *Column, rest []*extent) error {
+	for len(rest) > 0 {
+		n := 0
+		for size := 0; n < len(rest) && size < copyBytes; n++ {
+			size += rest[n].length
+		}
+		if err := c.copyBlocks(ctx, stream, rest[:n]); err != nil {
+			return err
+		}
+		rest = rest[n:]
+	}
 	return nil
 }
 

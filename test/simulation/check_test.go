@@ -234,6 +234,10 @@ func (r *record) outcomes(s *state) (next []*state) {
 		return next
 	}
 	for _, t := range s.tables {
+		// A repeat is told of the commit that used its token, and may know the table by a later name.
+		if r.token != "" && t.tokens[r.token] == s.commit && r.ended > s.commit {
+			next = append(next, s)
+		}
 		if t.dropped != 0 || t.name != r.table && (r.isFile || t.formerly[r.table] <= r.began) {
 			continue
 		}

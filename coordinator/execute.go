@@ -53,7 +53,7 @@ func (c *Coordinator) Execute(ctx context.Context, request *Request, out Output)
 		Protocol: request.Client.Protocol, Address: request.Client.Address, Agent: request.Client.Agent,
 		Query: activity.Shortened(shown), Kind: kindOf(parsed.Statement), Settings: s.Session.Settings,
 	}
-	defer func() { c.activity.Record(process, cmp.Or(reason, err)) }()
+	defer func() { c.activity.Record(process, s.Session.Settings, cmp.Or(reason, err)) }()
 	defer fault.Recover(&err)
 	if err != nil {
 		return Outcome{}, err

@@ -46,7 +46,7 @@ func samples(t testing.TB) (all []sample) {
 		"", "UInt8", "Int32", "UInt64", "Float32", "Nullable(Float64)", "Decimal(12, 2)", "Decimal(30, 2)", "Int256", "Date", "String",
 		"Nullable(String)", "Array(Nullable(Int16))", "Tuple(String, Nullable(Int8))", "Map(String, Int32)", "Float64, Int16",
 		"Nullable(Int32), UInt8", "String, Nullable(UInt16)", "Int8, String", "UInt8, Tuple(Int8, String)", "UInt32, UInt8, Nullable(UInt8)",
-		"Array(UInt8), Array(Nullable(Int32))", "UInt8, UInt8",
+		"Array(UInt8), Array(Nullable(Int32))", "UInt8, UInt8", "AggregateFunction(groupBitmap, UInt8)",
 	}
 	texts := []string{
 		"sumIf", "countIf", "avgIf", "minIf", "uniqExactIf", "sumArray", "uniqExactArray", "sumForEach", "avgMap", "uniqExactMap", "sumDistinct",
@@ -61,7 +61,7 @@ func samples(t testing.TB) (all []sample) {
 			texts = append(texts, d.Name)
 		default:
 			first, _, _ := strings.Cut(d.Parameters, ",")
-			parameter := map[string]string{"level": "0.2, 0.9", "pattern": "'(?1).*(?2)'", "wanted": "[1, 2]"}[first]
+			parameter := map[string]string{"width[": "9", "level": "0.2, 0.9", "pattern": "'(?1).*(?2)'", "wanted": "[1, 2]"}[first]
 			if parameter == "" {
 				parameter = "250"
 			}
@@ -86,6 +86,8 @@ func appendRandom(random *rand.Rand, b *column.Builder, length int) {
 	switch t := b.Type(); {
 	case t.Nullable && random.IntN(4) == 0:
 		b.AppendNull()
+	case IsBitmap(t):
+		b.EndString(AppendBitmap(b.Buffer(), []uint64{random.Uint64N(2), 2, 3 + random.Uint64N(40)}))
 	case t.IsString():
 		b.AppendString(strings.Repeat("a long prefix ", random.IntN(2)) + strconv.Itoa(random.IntN(6)))
 	case t.Layout() == column.List:

@@ -22,6 +22,10 @@ func bindState(c *call, inner string) (*Function, error) {
 	if err != nil {
 		return nil, err
 	}
+	if operation, ok := bitmapFolds[inner]; ok && IsBitmap(c.args[0]) {
+		f.Result, f.newStore = c.args[0], foldingBitmaps(c.args[0], operation).newStore
+		return f, nil
+	}
 	return givingStates(f, column.AggregateFunctionOf(f.Name+c.parameterText(), c.args)), nil
 }
 

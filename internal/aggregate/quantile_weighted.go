@@ -12,6 +12,11 @@ func init() {
 		func(c *call, q quantiles) (*Function, error) {
 			return weighing{q: q, key: c.args[0], place: placeBelow}.function(), nil
 		}})
+	registerQuantile(quantileKind{"InterpolatedWeighted", "x, weight", "on a line through the values, each set at the middle of its weight.", sameType,
+		func(c *call, q quantiles) (*Function, error) {
+			w := weighing{q: q, key: c.args[0]}
+			return w.rendering(w.interpolate), nil
+		}})
 	single := func(*column.Type) *column.Type { return column.Float32 }
 	for suffix, syntax := range map[string]string{"": "x", "Weighted": "x, weight"} {
 		registerQuantile(quantileKind{"Timing" + suffix, syntax, "of whole numbers from 0 to 30,000, such as milliseconds.", single,
@@ -59,9 +64,11 @@ type weighing struct {
 	place placing
 }
 
-func (w weighing) function() *Function {
+func (w weighing) function() *Function { return w.rendering(w.render) }
+
+func (w weighing) rendering(render func(*column.Arena, members) (*column.Vector, error)) *Function {
 	return keying{keys: []*column.Type{w.key}, newInner: func() store { return new(weights) },
-		split: w.split, sorted: true, render: w.render}.function(w.q.result)
+		split: w.split, sorted: true, render: render}.function(w.q.result)
 }
 
 func (w weighing) split(a *column.Arena, to target, args []*column.Vector) (target, []*column.Vector, error) {
@@ -127,4 +134,29 @@ func (s *weights) add(a *column.Arena, to target, args []*column.Vector) error {
 	}
 	sumByGroup(s.total.of, to.each(a), words(a, args[0]))
 	return nil
+}
+
+// interpolate sets each value at the middle of its weight, and draws lines between them.
+func (w weighing) interpolate(a *column.Arena, m members) (*column.Vector, error) {
+	out, middles := column.NewBuilder(a, w.q.result, m.groups()), numbers[float64](a, m.results)
+	for group := range m.groups() {
+		from, to := m.of(group)
+		places, total := middles[from:to], 0.0
+		for i, weight := range places {
+			places[i], total = total+weight/2, total+weight
+		}
+		for i := range places {
+			places[i] /= total
+		}
+		w.q.emit(out, total == 0, func(level float64, out *column.Builder) {
+			i, exact := slices.BinarySearch(places, level)
+			if exact || i == 0 || i == len(places) {
+				out.AppendRow(m.keys[0], min(from+i, to-1))
+				return
+			}
+			low, high := m.keys[0].Float64(from+i-1), m.keys[0].Float64(from+i)
+			appendFloat(out, low+(high-low)/(places[i]-places[i-1])*(level-places[i-1]))
+		})
+	}
+	return out.Vector(), nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/eskerdb/esker/internal/expr"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/function"
+	"github.com/eskerdb/esker/internal/function/kit"
 	"github.com/eskerdb/esker/internal/plan/bind"
 	"github.com/eskerdb/esker/internal/sql"
 	"github.com/eskerdb/esker/internal/textcodec"
@@ -21,6 +22,11 @@ import (
 
 // WholeTable is the id of the one partition of a table without a partition key.
 const WholeTable = "all"
+
+func init() {
+	kit.Family{Category: "Other"}.Add("partitionId partitionID", "x, ...", "Gives the id of the partition whose key has these values.",
+		kit.Fixed(".", kit.Text(func(dst []byte, args kit.Args, row int) []byte { return append(dst, PartitionID(args, row)...) })))
+}
 
 // PartitionID returns the id of the partition that a row of a partition key's values names. As in
 // ClickHouse, integers and dates are spelled out, and anything else is hashed.

@@ -28,6 +28,8 @@ const (
 
 var longestWait = settings.Int("queue_max_wait_ms", 60_000, "How long a statement waits for its turn on a busy server; 0 for no limit.")
 
+var logQueries = settings.Bool("log_queries", true, "Whether a statement is listed in system.query_log.")
+
 // Process is a statement. Its fields do not change once it is admitted.
 type Process struct {
 	ID, User, UserID         string
@@ -72,6 +74,7 @@ type Board struct {
 	running map[string]*Process
 	log     []Entry // a ring
 	logged  int
+	ended   int
 	failed  int
 }
 
@@ -180,19 +183,23 @@ func (b *Board) Kill(id string) <-chan struct{} {
 	return p.ended
 }
 
-// Record logs a statement's end, whether or not it was admitted.
-func (b *Board) Record(p *Process, err error) {
+// Record logs a statement's end, whether or not it was admitted. The settings are those that it ended with.
+func (b *Board) Record(p *Process, values settings.Values, err error) {
 	entry := Entry{p, time.Now(), err}
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if b.ended++; err != nil {
+		b.failed++
+	}
+	if !logQueries.Get(values) {
+		return
+	}
 	if len(b.log) < loggedQueries {
 		b.log = append(b.log, entry)
 	} else {
 		b.log[b.logged%loggedQueries] = entry
 	}
-	if b.logged++; err != nil {
-		b.failed++
-	}
+	b.logged++
 }
 
 // Counts are of the statements that run or wait, that have ended, and that have ended in an error.
@@ -202,7 +209,7 @@ type Counts struct{ Running, Ended, Failed int }
 func (b *Board) Counts() Counts {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return Counts{len(b.running), b.logged, b.failed}
+	return Counts{len(b.running), b.ended, b.failed}
 }
 
 // Log returns the latest statements, in the order that they ended.

@@ -7,6 +7,7 @@ import (
 	"crypto/sha512"
 	"hash"
 	"hash/crc32"
+	"hash/crc64"
 	"math"
 
 	"github.com/eskerdb/esker/internal/column"
@@ -33,6 +34,9 @@ func init() {
 	define("CRC32", "s", "Gives a string's CRC-32 as zlib computes it.", ofString(column.UInt32, crc32.ChecksumIEEE))
 	define("CRC32IEEE", "s", "Gives a string's CRC-32 from an initial value of zero.", ofString(column.UInt32, func(data []byte) uint32 {
 		return ^crc32.Update(math.MaxUint32, crc32.IEEETable, data)
+	}))
+	define("CRC64", "s", "Gives a string's CRC-64, with ECMA's polynomial, from an initial value of zero.", ofString(column.UInt64, func(data []byte) uint64 {
+		return ^crc64.Update(math.MaxUint64, crc64.MakeTable(crc64.ECMA), data)
 	}))
 	define("hiveHash", "s", "Gives javaHash without its sign bit.", ofString(column.Int32, func(data []byte) int32 { return javaHash(data) & math.MaxInt32 }))
 	define("javaHash", "x", "Gives Java's hashCode of a string or a signed integer.", bindJavaHash)

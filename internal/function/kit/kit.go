@@ -190,3 +190,15 @@ func (f OnFailure) Result(t *column.Type) *column.Type { return t.WithNullable(f
 func (f OnFailure) Describe(summary string) string {
 	return summary + [...]string{".", "; gives the default for bad text.", "; gives NULL for bad text."}[f]
 }
+
+// Attempt is [Build] for a Row that adds nothing when it fails.
+func Attempt(result *column.Type, failure OnFailure, build Row) function.Overload {
+	return Build(failure.Result(result), func(out *column.Builder, args Args, row int) error {
+		err := build(out, args, row)
+		if err != nil && failure != Fail {
+			out.AppendDefault()
+			return nil
+		}
+		return err
+	})
+}

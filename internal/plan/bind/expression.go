@@ -128,6 +128,10 @@ func (s *scope) specialForm(c *sql.Call) *expr.Expr {
 		return s.in(form, c.Args[0], c.Args[1])
 	}
 	switch {
+	case c.Name == "rowNumberInAllBlocks":
+		checkArity(c, "")
+		number := s.windowCall(&sql.Call{Name: "row_number", Over: &sql.Window{}})
+		return s.call("toUInt64", s.call("minus", number, expr.Constant(column.Of[uint8](column.UInt8, 1))))
 	case c.Name == "exists":
 		checkArity(c, "subquery")
 		return s.exists(c.Args[0])
@@ -151,7 +155,7 @@ func (s *scope) specialForm(c *sql.Call) *expr.Expr {
 // Functions returns the names of the functions that the binder provides, which no registry has.
 func Functions() []string {
 	names := []string{"exists", "arrayJoin", "unnest", "arrayFold", "grouping", "untuple", "dictHas", "dictGet", "dictGetOrDefault", "dictGetOrNull"}
-	return slices.Concat(names, slices.Sorted(maps.Keys(inForms)), windowFunctions)
+	return slices.Concat(names, []string{"rowNumberInAllBlocks"}, slices.Sorted(maps.Keys(inForms)), windowFunctions)
 }
 
 func checkArity(c *sql.Call, syntax string) { check(function.CheckArity(c.Name, syntax, len(c.Args))) }
@@ -175,6 +179,9 @@ func (s *scope) otherCall(c *sql.Call) *expr.Expr {
 			inner.isMacro = true
 			return s.substitute(inner, c, lambda)
 		}
+	}
+	if instead, ok := deprecatedFunctions[c.Name]; ok {
+		fail(fault.DeprecatedFunction, "Function %s is deprecated, since its result depends on how rows are batched: use %s with OVER", c.Name, instead)
 	}
 	known := slices.Concat(function.Names(), aggregate.Names(), Functions())
 	fail(fault.UnknownFunction, "Function with name `%s` does not exist%s", name, fault.Suggest(c.Name, slices.Values(known)))

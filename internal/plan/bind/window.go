@@ -37,6 +37,11 @@ var windowFunctions = []string{
 	"row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile", "nth_value", "lag", "lead", "lagInFrame", "leadInFrame",
 }
 
+// deprecatedFunctions are those that ClickHouse refuses by default, each with the window function that does its job.
+var deprecatedFunctions = map[string]string{
+	"neighbor": "lag or lead", "runningDifference": "lag", "runningDifferenceStartingWithFirstValue": "lag", "runningAccumulate": "an aggregate function",
+}
+
 // IsWindowFunction reports whether a function exists only with OVER.
 func IsWindowFunction(name string) bool { return windowFunction(name) != "" }
 

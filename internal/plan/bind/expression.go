@@ -130,6 +130,9 @@ func (s *scope) specialForm(c *sql.Call) *expr.Expr {
 	switch {
 	case c.Name == "rowNumberInAllBlocks":
 		checkArity(c, "")
+		if s.block != nil && len(s.block.OrderBy) > 0 { // ClickHouse would number the rows after the sort
+			fail(fault.NotImplemented, "Function %s cannot stand beside ORDER BY: sort in a subquery, or use row_number() OVER (ORDER BY …)", c.Name)
+		}
 		number := s.windowCall(&sql.Call{Name: "row_number", Over: &sql.Window{}})
 		return s.call("toUInt64", s.call("minus", number, expr.Constant(column.Of[uint8](column.UInt8, 1))))
 	case c.Name == "exists":

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	partitionBits = 7
+	partitionBits = 8
 	partitions    = 1 << partitionBits
 )
 

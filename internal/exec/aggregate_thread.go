@@ -11,9 +11,12 @@ import (
 const (
 	// tableGroups is the most groups in a thread's own table: about what the last cache level holds.
 	tableGroups = 1 << 17
-	// runRows is how many rows are set aside together. Ordering them must stay in cache, and each
+	// A table stops at cachedGroups, which is about what the core's own cache holds, if fewer than one
+	// row in hopefulHits then finds its group: there are far more groups than it could ever hold.
+	cachedGroups, hopefulHits = 1 << 15, 4
+	// runRows and runSize bound what is set aside together. Ordering it must stay in cache, and each
 	// partition's share must be worth a call.
-	runRows = 1 << 16
+	runRows, runSize = 1 << 16, 5 << 18
 	// A table that was filled by fewer rows per group than this saved less than it cost.
 	worthwhileRowsPerGroup = 3
 )
@@ -76,14 +79,20 @@ func (own *groupingThread) add(a *column.Arena, inputs column.Batch) (err error)
 }
 
 func (own *groupingThread) addToTable(a *column.Arena, keys []*column.Vector, inputs column.Batch) error {
+	known := own.index.Len()
 	groups := own.index.Insert(a, keys, inputs.Rows)
 	own.states.grow(own.index.Len())
 	if err := own.update(a, own.states, groups, inputs); err != nil {
 		return err
 	}
-	if own.tableRows += inputs.Rows; own.index.Len() >= tableGroups {
+	own.tableRows += inputs.Rows
+	hits := inputs.Rows - (own.index.Len() - known)
+	isHopeless := known < cachedGroups && own.index.Len() >= cachedGroups && hits*hopefulHits < inputs.Rows &&
+		own.tableRows < worthwhileRowsPerGroup*own.index.Len() &&
+		!slices.ContainsFunc(keys, func(v *column.Vector) bool { return v.Base().Identity() != 0 })
+	if isHopeless || own.index.Len() >= tableGroups {
 		// Text that arrives coded shrinks by more than its row count shows, since it need not be copied.
-		isCoded := slices.ContainsFunc(keys, func(v *column.Vector) bool { return v.IsCoded() && v.Type.Width() == 0 })
+		isCoded := !isHopeless && slices.ContainsFunc(keys, func(v *column.Vector) bool { return v.IsCoded() && v.Type.Width() == 0 })
 		if own.tableRows < worthwhileRowsPerGroup*own.index.Len() && !isCoded {
 			own.bypass, own.nextBypass = own.nextBypass, 4*own.nextBypass
 		}
@@ -98,7 +107,7 @@ func (own *groupingThread) setAside(a *column.Arena, keys []*column.Vector, inpu
 	}
 	columns := append([]*column.Vector{own.codec.Encode(a, keys, inputs.Rows)}, pick(inputs.Columns, own.carried)...)
 	own.pending.Append(column.Batch{Columns: columns, Rows: inputs.Rows})
-	if own.bypass -= inputs.Rows; own.bypass <= 0 || own.pending.Rows >= runRows {
+	if own.bypass -= inputs.Rows; own.bypass <= 0 || own.pending.Rows >= runRows || own.pending.Batch().Size() >= runSize {
 		own.retire(a)
 	}
 }

@@ -3,7 +3,6 @@ package aggregate
 import (
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
-	"github.com/eskerdb/esker/internal/memory"
 )
 
 // store is an [Accumulator] as functions and combinators implement it: one way to add rows, and
@@ -122,7 +121,7 @@ func extended[T any](s []T, n int) []T {
 		return s
 	}
 	if n > cap(s) {
-		return append(memory.Make[T](max(n, 2*old))[:0], s...)[:n]
+		return append(make([]T, max(n, 2*old))[:0], s...)[:n]
 	}
 	clear(s[old:n])
 	return s[:n]

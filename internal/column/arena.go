@@ -4,8 +4,6 @@ import (
 	"sync"
 	"testing"
 	"unsafe"
-
-	"github.com/eskerdb/esker/internal/memory"
 )
 
 // Arena hands out pointer-free memory and takes it all back at once. Rewinding it after each
@@ -28,7 +26,7 @@ const (
 	alignment = 64
 )
 
-var chunkPool = sync.Pool{New: func() any { return (*[chunkSize]byte)(memory.Make[byte](chunkSize)) }}
+var chunkPool = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 
 // scribble makes tests fail when they read memory that was never set, or was given back.
 var scribble = testing.Testing()
@@ -36,7 +34,7 @@ var scribble = testing.Testing()
 // Alloc returns n values. Their contents are arbitrary unless the arena is nil.
 func Alloc[T Fixed](a *Arena, n int) []T {
 	if a == nil {
-		return memory.Make[T](n)
+		return make([]T, n)
 	}
 	return viewAs[T](a.bytes(n * sizeOf[T]()))[:n:n]
 }
@@ -64,7 +62,7 @@ func (a *Arena) bytes(n int) []byte {
 		}
 	}
 	if size > chunkSize {
-		a.chunks = append(a.chunks, memory.Make[byte](size+size/4))
+		a.chunks = append(a.chunks, make([]byte, size+size/4))
 	} else {
 		a.chunks = append(a.chunks, chunkPool.Get().(*[chunkSize]byte)[:])
 	}

@@ -1,6 +1,10 @@
 package column
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/eskerdb/esker/internal/simd"
+)
 
 // AppendRow adds one row of v.
 func (b *Builder) AppendRow(v *Vector, row int) {
@@ -144,6 +148,9 @@ func (b *Builder) gatherStrings(v *Vector, rows []uint32) {
 	b.data = reserve(b.arena, b.data, end-at+block)[:end]
 	dst, src := b.data[:end+block], v.data
 	for i, row := range rows {
+		if i%fetchedTogether == 0 && len(src) > cachedBytes {
+			prefetchStrings(v, rows[min(i+fetchedTogether, len(rows)):])
+		}
 		from, size := int(offsets[row]), int(ends[i])-at
 		if size <= block && from+block <= len(src) {
 			moved := *(*[block]byte)(unsafe.Pointer(&src[from]))
@@ -154,6 +161,16 @@ func (b *Builder) gatherStrings(v *Vector, rows []uint32) {
 		at += size
 	}
 	b.rows += len(rows)
+}
+
+// Strings gathered from more than cachedBytes are asked for some rows ahead, so that their cache misses overlap.
+const cachedBytes, fetchedTogether = 1 << 20, 16
+
+func prefetchStrings(v *Vector, rows []uint32) {
+	var starts [fetchedTogether]uint32
+	rows = rows[:min(len(rows), len(starts))]
+	GatherValues(starts[:], v.offsets, rows)
+	simd.Prefetch(v.data, starts[:len(rows)])
 }
 
 func gatherRaw(dst, src []byte, rows []uint32, width int) {

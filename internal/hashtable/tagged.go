@@ -4,7 +4,6 @@ import (
 	"bytes"
 
 	"github.com/eskerdb/esker/internal/column"
-	"github.com/eskerdb/esker/internal/memory"
 )
 
 // taggedTable keeps longer keys apart. A slot is the low half of the key's hash, which spares
@@ -99,7 +98,7 @@ func viewOf(keys *column.Vector) (view keyView) {
 func (v *keyView) text(row uint32) []byte { return v.data[v.offsets[row]:v.offsets[row+1]] }
 
 func (t *taggedTable) grow() {
-	slots := memory.Make[uint64](grown(len(t.slots)))
+	slots := make([]uint64, grown(len(t.slots)))
 	mask := uint64(len(slots) - 1)
 	for _, slot := range t.slots {
 		if slot == 0 {

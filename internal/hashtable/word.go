@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/eskerdb/esker/internal/column"
-	"github.com/eskerdb/esker/internal/memory"
 )
 
 // wordTable keeps each key in its slot, so that a lookup touches one cache line. Where the keys lie
@@ -86,7 +85,7 @@ func (t *wordTable) placeWindow(room uint64) {
 		return
 	}
 	span := high - low + 1
-	t.low, t.window = low-min(low, span*(room-1)/2), memory.Make[uint32](int(span*room+1))
+	t.low, t.window = low-min(low, span*(room-1)/2), make([]uint32, span*room+1)
 	for id, key := range t.keys {
 		t.window[key-t.low] = uint32(id) + 1
 	}
@@ -132,14 +131,14 @@ func (t *wordTable) warm(keys []uint64) {
 }
 
 func (t *wordTable) grow() []wordSlot {
-	slots := memory.Make[wordSlot](grown(len(t.slots)))
+	slots := make([]wordSlot, grown(len(t.slots)))
 	for _, slot := range t.slots {
 		if slot.next != 0 {
 			slots[find(slots, slot.key)] = slot
 		}
 	}
 	// The keys get room for as long as these slots last, so that append never moves them.
-	t.slots, t.keys = slots, append(memory.Make[uint64](len(slots)/2 + 1)[:0], t.keys...)
+	t.slots, t.keys = slots, append(make([]uint64, len(slots)/2+1)[:0], t.keys...)
 	return slots
 }
 
@@ -149,7 +148,7 @@ func (t *wordTable) Freeze() {
 	if t.placeWindow(1); t.window != nil {
 		return
 	}
-	t.filter = memory.Make[uint64](1 << bits.Len(uint(len(t.keys)*bitsPerKey/64)))
+	t.filter = make([]uint64, 1<<bits.Len(uint(len(t.keys)*bitsPerKey/64)))
 	for _, key := range t.keys {
 		hash := HashWord(key)
 		t.filter[hash>>32&uint64(len(t.filter)-1)] |= filterBits(hash)

@@ -2,8 +2,10 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -80,6 +82,20 @@ func (d *distant) cost(statement string) cost {
 	return costOf(func() { d.Run(d.text.expand(statement)) })
 }
 
+// cacheHits returns the bytes that have been read from the cache.
+func (d *distant) cacheHits() float64 {
+	response, err := http.Get(d.URL + "/metrics")
+	ok(d.tb, err)
+	defer response.Body.Close()
+	page, err := io.ReadAll(response.Body)
+	ok(d.tb, err)
+	_, rest, _ := strings.Cut(string(page), "\nesker_cache_hit_bytes_total ")
+	var hits float64
+	_, err = fmt.Sscan(rest, &hits)
+	ok(d.tb, err)
+	return hits
+}
+
 const createSmall, insertSmall = "CREATE TABLE small (n UInt64) ENGINE = MergeTree ORDER BY n", "INSERT INTO small VALUES (1)"
 
 func TestRequestCounts(t *testing.T) {
@@ -111,7 +127,9 @@ func BenchmarkDistantBucket(b *testing.B) {
 	for _, name := range d.workload.queryOrder {
 		d.restart()
 		report(name+", cold", d.cost(d.workload.Queries[name]))
+		before := d.cacheHits()
 		report(name+", warm", d.cost(d.workload.Queries[name]))
+		fmt.Printf("%-24s %9.0f bytes of column ranges\n", name+" needs", d.cacheHits()-before)
 	}
 	d.restart()
 	report("upsert, cold", d.cost(d.insert(1, 0)))

@@ -38,9 +38,11 @@ const guildRows = `toString(toYYYYMMDD(toDate('2023-11-01') + d)), 10000000 + s 
 
 // A sum-and-count view should at most double the time of an upsert, however long the history.
 func BenchmarkUpsert(b *testing.B) {
-	for _, days := range []int{6, 60} {
+	// A fifth of the corrections go to any of the latest days that are within reach.
+	for _, history := range []struct{ days, reach int }{{6, 6}, {60, 6}, {60, 60}} {
+		days := history.days
 		for _, view := range []bool{false, true} {
-			b.Run(fmt.Sprintf("days=%d/view=%t", days, view), func(b *testing.B) {
+			b.Run(fmt.Sprintf("days=%d/reach=%d/view=%t", days, history.reach, view), func(b *testing.B) {
 				n, _ := pair(b)
 				n.run(`SYSTEM START MERGES;
 					CREATE TABLE t (day String, uid Int64, guild Int64, version UInt32, name String, revenue Int64, seconds UInt32, viewers UInt32)
@@ -51,7 +53,7 @@ func BenchmarkUpsert(b *testing.B) {
 				}
 				for i := 1; b.Loop(); i++ {
 					n.run(fmt.Sprintf("INSERT INTO t WITH %d AS v, cityHash64(number, v) %% %d AS s, %d - cityHash64(number, v, 1) %% if(number %% 5 < 4, 3, %d) AS d SELECT "+
-						guildRows+" FROM numbers(%d)", i, streamers, days-1, days, streamers*2/5))
+						guildRows+" FROM numbers(%d)", i, streamers, days-1, history.reach, streamers*2/5))
 				}
 			})
 		}

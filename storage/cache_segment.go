@@ -11,7 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// A segment is a sparse file that caches up to 256 consecutive pages of one object:
+// A segment is a sparse file that caches up to 2,048 consecutive pages of one object:
 //
 //	0       checksums: 8 bytes for each page, zero while the page is absent
 //	64 KiB  pages, each at its natural offset
@@ -21,10 +21,10 @@ import (
 // through an open file stays good until that file is closed. Nothing is synced: what a crash
 // tears fails its checksum and is fetched again.
 const (
-	pageBytes     = 64 << 10
-	segmentPages  = 256
+	pageBytes     = 8 << 10 // a cold read is rounded out to pages, so they are small
+	segmentPages  = 2048
 	segmentBytes  = segmentPages * pageBytes
-	headerBytes   = pageBytes // mostly a hole; aligned pages let the kernel cache and copy them whole
+	headerBytes   = 64 << 10 // mostly a hole; aligned pages let the kernel cache and copy them whole
 	checksumBytes = 8
 	minFileBytes  = 4096 // what a segment takes of the disk before it holds a page
 	segmentSuffix = ".pages"
@@ -34,7 +34,7 @@ const (
 type segmentName [16]byte
 
 func nameSegment(namespace, key string, objectSize, index int64) segmentName {
-	const layoutVersion = 1
+	const layoutVersion = 2
 	return xxh3.Hash128(fmt.Appendf(nil, "%d %q %q %d %d", layoutVersion, namespace, key, objectSize, index)).Bytes()
 }
 

@@ -12,11 +12,11 @@ import (
 
 const (
 	// maxRunPages is the size of one request: larger saves requests, smaller gives more parallelism.
-	maxRunPages = 32
+	maxRunPages = 2 << 20 / pageBytes
 	// maxFetches is how many such requests a store makes at once.
 	maxFetches = 64
 	// maxGapPages is how much unwanted data is worth fetching to save a request.
-	maxGapPages = 8
+	maxGapPages = 512 << 10 / pageBytes
 )
 
 // pageRun is the pages of an object from first up to, but without, end.
@@ -109,7 +109,7 @@ func (o *Object) readCold(ctx context.Context, w window) error {
 }
 
 // missingRuns plans the requests for what the cache lacks of the ranges. It bridges small
-// gaps as long as that fetches no more than twice the bytes wanted.
+// gaps as long as that fetches no more than one and a half times the bytes wanted.
 func (o *Object) missingRuns(ranges []Range) []pageRun {
 	var runs []pageRun
 	var next, spare int64
@@ -117,7 +117,7 @@ func (o *Object) missingRuns(ranges []Range) []pageRun {
 		if r.Length == 0 {
 			continue
 		}
-		spare += 2 * r.Length
+		spare += r.Length + r.Length/2
 		wanted := pagesOf(r)
 		for next = max(next, wanted.first); next < wanted.end; next++ {
 			if !o.readPage(next, window{}) {

@@ -117,7 +117,7 @@ func churn(t *testing.T, random *rand.Rand, object *storage.Object, data []byte,
 }
 
 func TestCacheFetchesOnlyMissingPages(t *testing.T) {
-	r, data := newRemote(t, 64*mib), noise(1, 100*page+10)
+	r, data := newRemote(t, 64*mib), noise(1, 800*page+10)
 	object := put(t, r.Store, "a", data)
 	wantFetched(t, read(t, object, data, page+1, 10), 1, page)
 	wantFetched(t, read(t, object, data, page, page), 0, 0)
@@ -134,7 +134,7 @@ func TestCacheFetchesOnlyMissingPages(t *testing.T) {
 		return meter.Usage()
 	}
 	wantFetched(t, prefetch(13, 10, 11, 2), 1, 4*page) // across a small gap
-	wantFetched(t, prefetch(20, 25), 2, 2*page)        // but not to over twice the bytes
+	wantFetched(t, prefetch(20, 25), 2, 2*page)        // but not to many more bytes
 	wantFetched(t, prefetch(10, 20), 0, 0)
 	wantFetched(t, read(t, object, data, 10*page, 4*page), 0, 0)
 
@@ -183,8 +183,8 @@ func TestCacheNeverServesWhatACrashTore(t *testing.T) {
 		check(t, err)
 	}
 	for name, damage := range map[string]func(own, other []byte) []byte{
-		"a flipped bit":     func(own, _ []byte) []byte { own[len(own)/2] ^= 1; return own },
-		"unwritten pages":   func(own, _ []byte) []byte { clear(own[2*page:]); return own },
+		"a flipped bit":     func(own, _ []byte) []byte { own[len(own)-page] ^= 1; return own },
+		"unwritten pages":   func(own, _ []byte) []byte { clear(own[len(own)-2*page:]); return own },
 		"a short file":      func(own, _ []byte) []byte { return own[:len(own)-1] },
 		"an empty file":     func([]byte, []byte) []byte { return nil },
 		"another's content": func(_, other []byte) []byte { return other },

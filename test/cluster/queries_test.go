@@ -81,6 +81,14 @@ func TestACluster(t *testing.T) {
 		}
 	})
 
+	t.Run("divides by keys only where a sample has many groups", func(t *testing.T) {
+		first.Run("CREATE TABLE wide ENGINE = MergeTree ORDER BY tuple() AS SELECT number AS n FROM numbers(1100000)")
+		for groups, want := range map[string]string{"7": "1100000", "1000000": "3300000"} { // each of three workers reads every row
+			first.Expect("SELECT count() FROM (SELECT sum(n) FROM wide GROUP BY n % "+groups+")", groups, "query_id", groups)
+			first.Expect("SELECT max(read_rows) FROM system.query_log WHERE query_id = '"+groups+"'", want)
+		}
+	})
+
 	t.Run("reports the workers' progress", func(t *testing.T) {
 		first.Run("SELECT max(s) FROM t", "distributed_min_rows", "1000", "query_id", "counted")
 		if got := first.Run("SELECT max(read_rows) FROM system.query_log WHERE query_id = 'counted'"); got != "109091" {

@@ -15,7 +15,7 @@ type Cluster interface {
 	Divides(scan *plan.Scan) (bool, error)
 	// DividesByKeys reports whether an aggregation has so many groups that each worker had better
 	// read all the rows and keep a share of the groups, than send states to be merged.
-	DividesByKeys(n *plan.Aggregate) bool
+	DividesByKeys(groups *plan.Aggregate) bool
 	// Collect computes the right side of a join. It returns nil if that is too large to send to every worker.
 	Collect(node plan.Node) (*plan.Values, error)
 }
@@ -94,7 +94,7 @@ func thinned(node, input plan.Node) plan.Node {
 
 // divideAggregate may change n, whose input is a fragment.
 func (d *divider) divideAggregate(n *plan.Aggregate) (_ plan.Node, isFragment bool) {
-	if canDivideByKeys(n) && d.DividesByKeys(n) {
+	if keys := dividingKeys(n); keys != nil && d.DividesByKeys(&plan.Aggregate{Input: n.Input, Keys: keys}) {
 		if n.Share.Count = 1; len(n.Keys) > 0 {
 			return n, true
 		}
@@ -108,14 +108,17 @@ func (d *divider) divideAggregate(n *plan.Aggregate) (_ plan.Node, isFragment bo
 	return &final, false
 }
 
-// canDivideByKeys needs every worker to see the same rows with the same keys. The values of a lone
+// dividingKeys returns nil unless every worker would see the same rows with the same keys. The values of a lone
 // uniqExact can stand for the keys, as the shares' counts add up.
-func canDivideByKeys(n *plan.Aggregate) bool {
+func dividingKeys(n *plan.Aggregate) []*expr.Expr {
 	keys := n.Keys
 	if len(keys) == 0 && len(n.Calls) == 1 && n.Calls[0].Function.Name == "uniqExact" && !n.Calls[0].Function.Result.Nullable {
 		keys = n.Calls[0].Args
 	}
-	return len(keys) > 0 && n.Sets == nil && !slices.ContainsFunc(keys, isVolatile) && IsRepeatable(n.Input)
+	if len(keys) == 0 || n.Sets != nil || slices.ContainsFunc(keys, isVolatile) || !IsRepeatable(n.Input) {
+		return nil
+	}
+	return keys
 }
 
 // divideJoin sends the right side along with each share of the left, where each left row's fate is its own.

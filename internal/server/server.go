@@ -38,6 +38,9 @@ type Config struct {
 	ClientTimeout  time.Duration
 	Password       string
 
+	// CheckpointEvery is the number of commits between checkpoints, for tests that need one soon.
+	CheckpointEvery uint64
+
 	// Demo adds the sample data. ConsoleDir, unless empty, replaces the console's embedded assets.
 	Demo       bool
 	ConsoleDir string

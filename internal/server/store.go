@@ -42,7 +42,7 @@ func (s *Server) openStore(ctx context.Context, config Config) (*store, error) {
 		starting.Go(func() error { return storage.Probe(ctx, hot) })
 	}
 	starting.Go(func() (err error) {
-		opened.catalog, err = catalog.Open(ctx, hot, catalog.Options{})
+		opened.catalog, err = catalog.Open(ctx, hot, catalog.Options{CheckpointEvery: config.CheckpointEvery})
 		return err
 	})
 	err = starting.Wait()

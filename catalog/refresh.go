@@ -64,6 +64,13 @@ func awaitRoom(oldest, newest *refresh, gap time.Duration) {
 	}
 }
 
+// CheckTime returns how long the last check for new commits took, which is what [Catalog.Latest] waits for.
+func (c *Catalog) CheckTime() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.refreshTook
+}
+
 func (c *Catalog) runRefresh(r *refresh) {
 	defer close(r.done)
 	c.mu.Lock()

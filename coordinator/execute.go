@@ -77,7 +77,11 @@ func (c *Coordinator) Execute(ctx context.Context, request *Request, out Output)
 	}
 	s.Memory = memory.NewBudget(c.config.Memory, settings.MaxMemoryUsage.Name(), settings.MaxMemoryUsage.Get(s.Session.Settings))
 	s.format, s.data = parsed.Out().Format, parsed.data
-	if err = s.pinAndRun(ctx, parsed.Statement); err != nil && ctx.Err() != nil && !fault.Is(err, fault.UnknownStatusOfInsert) {
+	run := s.pinAndRun
+	if s.mayRunAhead(parsed.Statement) {
+		run = s.runAhead
+	}
+	if err = run(ctx, parsed.Statement); err != nil && ctx.Err() != nil && !fault.Is(err, fault.UnknownStatusOfInsert) {
 		err = context.Cause(ctx)
 	}
 	return s.outcome, err

@@ -1,7 +1,9 @@
 package coordinator
 
 import (
+	"cmp"
 	"errors"
+	"sync"
 
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
@@ -25,12 +27,21 @@ func (s *statement) query(q sql.Query) error {
 	if err != nil {
 		return err
 	}
-	if err := s.out.Begin(bound.Schema, s.format, s.Session.Settings); err != nil {
-		return err
+	begin := sync.OnceValue(func() error {
+		if err := s.AwaitConfirmed(); err != nil {
+			return err
+		}
+		return s.out.Begin(bound.Schema, s.format, s.Session.Settings)
+	})
+	if s.Confirm == nil && begin() != nil {
+		return begin()
 	}
 	var rows, bytes int64
 	inSubqueries := s.Progress.Counts()[job.RowsBeforeLimit]
 	err = s.Stream(bound.Root, func(batch column.Batch) error {
+		if err := begin(); err != nil {
+			return err
+		}
 		rows, bytes = rows+int64(batch.Rows), bytes+int64(batch.Size())
 		full := s.checkResultSize(rows, bytes)
 		if full != nil && resultOverflow.Get(s.Session.Settings) == "throw" {
@@ -42,7 +53,7 @@ func (s *statement) query(q sql.Query) error {
 		}
 		return errResultFull
 	})
-	if err != nil && !errors.Is(err, errResultFull) {
+	if err = cmp.Or(begin(), err); err != nil && !errors.Is(err, errResultFull) {
 		return err
 	}
 	s.outcome.RowsBeforeLimit, s.outcome.HasLimit = s.Progress.Counts()[job.RowsBeforeLimit]-inSubqueries, plan.BeforeLimit(bound.Root) != nil

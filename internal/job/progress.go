@@ -52,6 +52,13 @@ func (p *Progress) Add(counter Counter, n int64) {
 	}
 }
 
+// Reset forgets work that has been thrown away.
+func (p *Progress) Reset() {
+	for i := 0; p != nil && i < len(p.counts); i++ {
+		p.counts[i].Store(0)
+	}
+}
+
 // Counts returns the numbers so far.
 func (p *Progress) Counts() (counts Counts) {
 	for i := 0; p != nil && i < len(counts); i++ {

@@ -115,7 +115,7 @@ func (s *Scope) dictionary(name sql.TableName, reload bool) (*loadedDictionary, 
 	if err != nil {
 		return nil, fault.New(fault.CodeOf(err), "Cannot load dictionary %s: %w", stored.Name, err)
 	}
-	if s.Snapshot.Commit >= s.Present.Commit { // rows of the past are for this statement alone
+	if s.Snapshot.Commit >= s.Present.Commit && s.AwaitConfirmed() == nil { // rows of the past are for this statement alone
 		s.Dictionaries.put(s.Snapshot, stored.ID, loaded)
 	}
 	return loaded, nil

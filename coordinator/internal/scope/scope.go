@@ -38,6 +38,8 @@ type Scope struct {
 	// Rights are the user's as of Present, the statement's first snapshot, which time travel does not move.
 	Rights  *access.Rights
 	Present *catalog.Snapshot
+	// Confirm is set while Present may not be the latest snapshot. It waits to learn that, and fails if it is not.
+	Confirm func() error
 	// Profile bounds the settings of subqueries.
 	Profile access.Profile
 
@@ -59,6 +61,14 @@ type Scope struct {
 	loading     []catalog.TableID // the dictionaries whose sources are being read
 	passage     passage
 	policyDepth int
+}
+
+// AwaitConfirmed must succeed before anything that was computed leaves the statement.
+func (s *Scope) AwaitConfirmed() error {
+	if s.Confirm == nil {
+		return nil
+	}
+	return s.Confirm()
 }
 
 // At returns the same scope on another snapshot.

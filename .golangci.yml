@@ -10,7 +10,6 @@ linters:
     - errcheck
     - errorlint
     - gocritic
-    - govet
     - ineffassign
     - misspell
     - nolintlint

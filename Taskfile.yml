@@ -27,6 +27,11 @@ tasks:
     cmds:
       - go test {{.CLI_ARGS | default "./..."}}
 
+  race:
+    desc: Run the race detector on the concurrent packages (needs a C compiler); slower ones may follow --
+    cmds:
+      - .ci/race {{.CLI_ARGS}}
+
   lint:
     desc: Run go vet and golangci-lint
     cmds:

@@ -123,7 +123,7 @@ func sizeOf[T Fixed]() int {
 }
 
 func viewAs[T Fixed](data []byte) []T {
-	if len(data) == 0 {
+	if len(data) < sizeOf[T]() {
 		return nil
 	}
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), len(data)/sizeOf[T]())

@@ -25,14 +25,15 @@ func TestMain(m *testing.M) { Main(m) }
 // alternating returns a URL that gives each statement to the next coordinator, with some settings.
 func alternating(t *testing.T, settings string, coordinators ...*Node) string {
 	var turn atomic.Int64
-	var settled sync.Map // the databases that had a SYSTEM RELOAD, which reaches the others a moment after its answer
+	// A database stays with one coordinator after a RELOAD, which reaches the others late, or a FLUSH, since each has its own logs.
+	var settled sync.Map
 	proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
 		body, _ := io.ReadAll(r.In.Body) // a short one fails its statement
 		r.Out.Body = io.NopCloser(bytes.NewReader(body))
 		next, database := coordinators[int(turn.Add(1))%len(coordinators)], r.In.URL.Query().Get("database")
 		if kept, ok := settled.Load(database); ok {
 			next = kept.(*Node)
-		} else if bytes.HasPrefix(body, []byte("SYSTEM RELOAD")) {
+		} else if bytes.HasPrefix(body, []byte("SYSTEM RELOAD")) || bytes.HasPrefix(body, []byte("SYSTEM FLUSH")) {
 			settled.Store(database, next)
 		}
 		target, _ := url.Parse(next.URL)

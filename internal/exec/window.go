@@ -10,10 +10,14 @@ import (
 	"github.com/eskerdb/esker/internal/plan"
 )
 
-// runWindow collects rows until it has whole partitions, and computes the calls over those.
+// runWindow computes the calls over whole partitions. Those inside a batch need no other, so threads do them
+// at once. The ones at its ends are collected in turn.
 func (x *executor) runWindow(n *plan.Window, out Consumer) error {
 	rows, held := column.NewBatchBuilder(nil, n.Input.Types(), 0), memory.Holding{Budget: x.Budget}
 	defer held.Release()
+	pass := func(t *Thread, all column.Batch) error {
+		return x.emitPieces(t, all.Rows, out, func(from, to int) (column.Batch, error) { return all.Slice(from, to), nil })
+	}
 	flush := func(t *Thread) error {
 		defer rows.Reset()
 		defer t.Arena.Rewind(t.Arena.Mark())
@@ -21,18 +25,27 @@ func (x *executor) runWindow(n *plan.Window, out Consumer) error {
 		if err != nil {
 			return err
 		}
-		return x.emitPieces(t, all.Rows, out, func(from, to int) (column.Batch, error) { return all.Slice(from, to), nil })
+		return pass(t, all)
 	}
-	err := x.run(n.Input, func(t *Thread, batch column.Batch) error {
+	err := x.run(n.Input, func(t *Thread, batch column.Batch) (err error) {
+		keys, inner := batch.Pick(n.Partition), column.Batch{}
+		last := sort.Search(batch.Rows, func(row int) bool { return sameRow(keys, row, keys, batch.Rows-1) })
+		second := sort.Search(last, func(row int) bool { return !sameRow(keys, row, keys, 0) })
+		if second < last {
+			if inner, err = computeWindow(x, t.Arena, n, batch.Slice(second, last).Flatten(t.Arena)); err != nil {
+				return err
+			}
+		}
 		if err := t.AwaitTurn(); err != nil {
 			return err
 		}
-		keys := batch.Pick(n.Partition)
-		last := sort.Search(batch.Rows, func(row int) bool { return sameRow(keys, row, keys, batch.Rows-1) })
-		if rows.Append(batch.Slice(0, last)); last > 0 {
+		if rows.Append(batch.Slice(0, second)); last > 0 {
 			if err := flush(t); err != nil {
 				return err
 			}
+		}
+		if err := pass(t, inner); err != nil {
+			return err
 		}
 		rows.Append(batch.Slice(last, batch.Rows))
 		return held.Resize(2 * rows.Size())

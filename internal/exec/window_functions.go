@@ -104,16 +104,18 @@ func (w *window) neighbour(call plan.WindowCall, args []*column.Vector) (*column
 // aggregate computes an aggregate function once for each distinct frame.
 func (w *window) aggregate(call plan.WindowCall, args []*column.Vector) (*column.Vector, error) {
 	frames, distinct := w.frames(call.Frame), spans{}
-	places := column.Alloc[uint32](w.arena, w.rows.Rows)
+	places, covered := column.Alloc[uint32](w.arena, w.rows.Rows), 0
 	for row := range places {
 		if row == 0 || frames.from[row] != frames.from[row-1] || frames.to[row] != frames.to[row-1] {
 			distinct.from, distinct.to = append(distinct.from, frames.from[row]), append(distinct.to, frames.to[row])
+			covered += int(frames.to[row] - frames.from[row])
 		}
 		places[row] = uint32(len(distinct.from) - 1)
 	}
 	results, inputs := column.NewBuilder(nil, call.Type, len(distinct.from)), column.Batch{Columns: args, Rows: w.rows.Rows}
+	const rowsPerFold = 16 // adding that many rows costs about as much as folding one step
 	compute := w.aggregateEach
-	if call.Frame.Start.Unbounded && !call.Frame.End.Unbounded && len(w.node.Order)+int(column.Flag(!call.Frame.Range)) > 0 {
+	if call.Frame.Start.Unbounded && covered > rowsPerFold*len(distinct.from) && !call.Frame.End.Unbounded {
 		compute = w.aggregateRunning
 	}
 	if err := compute(call, inputs, distinct, results); err != nil {

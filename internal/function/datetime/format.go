@@ -1,6 +1,7 @@
 package datetime
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/eskerdb/esker/internal/calendar"
@@ -91,21 +92,73 @@ type moment struct {
 
 // printing returns the overload that prints an argument.
 func (c clock) printing(argument int, l layout) function.Overload {
+	step := l.step()
 	kernel := func(a *column.Arena, args kit.Args, rows int) (*column.Vector, error) {
+		seconds := c.seconds(a, args[argument])
+		if coded := c.printSteps(a, l, step, seconds); coded != nil {
+			return coded, nil
+		}
 		out, nanos := column.NewBuilder(a, column.String, rows), c.nanos(a, args[argument])
-		for row, unix := range c.seconds(a, args[argument]) {
+		for row, unix := range seconds {
 			m := moment{nanos: nanos[row], offset: c.zone.Offset(unix), zone: c.zone}
-			local := min(max(unix+m.offset, calendar.MinSecond), calendar.MaxSecond)
-			m.fields, m.days = fieldsOf(local), calendar.DayOf(local)
-			text := out.Buffer()
-			for i := range l {
-				text = m.append(text, &l[i])
-			}
-			out.EndString(text)
+			m.print(out, l, printable(unix+m.offset))
 		}
 		return out.Vector(), nil
 	}
 	return function.Overload{Result: column.String, Kernel: kernel, KeepsConstants: true}
+}
+
+func printable(local int64) int64 { return min(max(local, calendar.MinSecond), calendar.MaxSecond) }
+
+// step returns for how many seconds of local time a layout's text stays the same, or 0 if it shows more than that time.
+func (l layout) step() int64 {
+	step := int64(calendar.SecondsPerDay)
+	for _, it := range l {
+		switch it.field {
+		case fraction, zoneOffset:
+			return 0
+		case fieldSecond:
+			step = 1
+		case fieldMinute:
+			step = min(step, minute)
+		case fieldHour, hour1To12, hour0To11, hour1To24, halfOfDay:
+			step = min(step, 60*minute)
+		}
+	}
+	return step
+}
+
+// printSteps prints each step from the earliest time to the latest once. It returns nil unless they are far fewer than the times.
+func (c clock) printSteps(a *column.Arena, l layout, step int64, seconds []int64) *column.Vector {
+	if step == 0 || len(seconds) == 0 {
+		return nil
+	}
+	locals := column.Alloc[int64](a, len(seconds))
+	for row, unix := range seconds {
+		locals[row] = printable(c.zone.Local(unix))
+	}
+	first := calendar.FloorDiv(slices.Min(locals), step) * step
+	count := (slices.Max(locals)-first)/step + 1
+	if count > int64(len(seconds)/2) {
+		return nil
+	}
+	texts, codes := column.NewBuilder(a, column.String, int(count)), column.Alloc[uint32](a, len(seconds))
+	for i := range count {
+		(&moment{zone: c.zone}).print(texts, l, first+i*step)
+	}
+	for row, local := range locals {
+		codes[row] = uint32(uint64(local-first) / uint64(step))
+	}
+	return column.FromCodes(texts.Vector(), codes)
+}
+
+func (m *moment) print(out *column.Builder, l layout, local int64) {
+	m.fields, m.days = fieldsOf(local), calendar.DayOf(local)
+	text := out.Buffer()
+	for i := range l {
+		text = m.append(text, &l[i])
+	}
+	out.EndString(text)
 }
 
 func (m *moment) append(dst []byte, it *item) []byte {

@@ -32,6 +32,28 @@ func TestPrintedTimesReadBack(t *testing.T) {
 	}
 }
 
+func TestPrintingByStepsAgreesWithEachRow(t *testing.T) {
+	zone, _ := calendar.Load("Australia/Lord_Howe")
+	c, random := clock{Type: column.DateTime, zone: zone}, rand.New(rand.NewPCG(5, 6))
+	for format, span := range map[string]uint32{"%Y-%m": 1e7, "%W %p": 1e5, "%F %H": 1e5, "%R": 9000, "%T": 100, "%d %z": 1e5} {
+		l, _ := percentLayout(format)
+		times := make([]uint32, 4000)
+		for i := range times {
+			times[i] = 1712415600 - span/2 + random.Uint32N(span) // around a change of the clocks by half an hour
+		}
+		kernel := c.printing(0, l).Kernel
+		all, _ := kernel(nil, kit.Args{column.Of(column.DateTime, times...)}, len(times))
+		for row, unix := range times {
+			if one, _ := kernel(nil, kit.Args{column.Of(column.DateTime, unix)}, 1); string(one.Bytes(0)) != string(all.Bytes(row)) {
+				t.Fatalf("%d by %q is %q alone and %q among others", unix, format, one.Bytes(0), all.Bytes(row))
+			}
+		}
+		if all.IsCoded() != (l.step() > 0) {
+			t.Errorf("%q: coded is %v", format, all.IsCoded())
+		}
+	}
+}
+
 func TestDayTableAgreesWithEachDay(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for _, span := range []int64{1, 100, 100000} {

@@ -55,16 +55,40 @@ func logarithm(x float64) pair {
 	return ln2.times(pair{float64(k), 0}).plus(pair{2 * half.high, 2 * half.low})
 }
 
+// anchors has, for i/256 from 0.75 to 1.5, a float near its inverse and minus the logarithm of that float.
+var anchors = func() (table [512]struct {
+	inverse float64
+	log     pair
+}) {
+	for i := 192; i <= 384; i++ {
+		table[i].inverse = 256 / float64(i)
+		table[i].log = logarithm(table[i].inverse).times(pair{-1, 0})
+	}
+	return table
+}()
+
+// logarithmBy is quicker than [logarithm]: it divides x by a power of 2 and the nearest anchor, and needs few terms for the rest.
 func logarithmBy(factor pair) func(float64) float64 {
 	return func(x float64) float64 {
-		if !(x > 0) || math.IsInf(x, 1) {
-			return math.Log(x)
-		}
+		const leastNormal, threeQuarters = 0x1p-1022, 0x3fe8 << 48
 		const ln2High = 6.93147180369123816490e-01 // ends in zeros, so that its multiples are exact
 		const ln2Low = 1.90821492927058770002e-10
-		k, s, tail := reduce(x)
-		whole, square := sum(float64(k)*ln2High, 2*s.high), s.high*s.high
-		rest := whole.low + float64(k)*ln2Low + 2*(s.low+square*(s.low+s.high*(third.high+tail)))
+		switch {
+		case !(x > 0) || x > math.MaxFloat64:
+			return math.Log(x)
+		case x < leastNormal:
+			return logarithm(x).times(factor).high
+		}
+		k := int64(math.Float64bits(x)-threeQuarters) >> 52
+		m := math.Float64frombits(math.Float64bits(x) - uint64(k)<<52)
+		anchor := &anchors[int(m*256+0.5)&511]
+		ratio := float64(m * anchor.inverse)
+		r, lost := ratio-1, math.FMA(m, anchor.inverse, -ratio)
+		square := r * r
+		tail := square * (-1./2 + r*(1./3) + square*(-1./4+r*(1./5)+square*(-1./6+r*(1./7))))
+		base := sum(float64(k)*ln2High, anchor.log.high)
+		whole := sum(base.high, r)
+		rest := whole.low + base.low + float64(k)*ln2Low + anchor.log.low + lost*(1-r) + tail
 		return math.FMA(whole.high, factor.high, rest*factor.high+whole.high*factor.low)
 	}
 }

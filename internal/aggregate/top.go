@@ -106,6 +106,31 @@ func (m topModel) evict(s *counters, above int) {
 	}
 	slices.SortFunc(s.all, byCount)
 	s.floor, s.all = max(s.floor, s.all[m.capacity].count), s.all[:m.capacity]
+	s.reindex()
+}
+
+// thin is evict for the middle of a stream. It sorts only the counts, and of equal ones keeps the oldest.
+func (m topModel) thin(s *counters, counts []uint64) {
+	for i := range s.all {
+		counts[i] = s.all[i].count
+	}
+	slices.Sort(counts)
+	cut := len(counts) - m.capacity
+	lost, equals := counts[cut-1], 0
+	for equals < m.capacity && counts[cut+equals] == lost {
+		equals++
+	}
+	s.floor, s.all = max(s.floor, lost), slices.DeleteFunc(s.all, func(c counter) bool {
+		if c.count == lost {
+			equals--
+			return equals < 0
+		}
+		return c.count < lost
+	})
+	s.reindex()
+}
+
+func (s *counters) reindex() {
 	if clear(s.index); s.index != nil {
 		for i, c := range s.all {
 			s.index[c.value] = i
@@ -117,6 +142,7 @@ func (m topModel) Size(s *counters) int { return 96 * cap(s.all) }
 
 func (m topModel) Add(a *column.Arena, states []counters, groups []uint32, args []*column.Vector) {
 	var packed []byte
+	var counts []uint64
 	values, weights := args[0], rowWeights(a, args)
 	if toGroups(groups).runEnd(0) == len(groups) {
 		values, weights = combineEqual(a, values, weights)
@@ -127,8 +153,10 @@ func (m topModel) Add(a *column.Arena, states []counters, groups []uint32, args 
 		if c := s.find(column.AsString(packed)); c != nil {
 			c.count += weight
 		} else {
-			s.admit(counter{value: string(packed), count: weight})
-			m.evict(s, 2*m.capacity)
+			if s.admit(counter{value: string(packed), count: weight}); len(s.all) > 2*m.capacity {
+				counts = slices.Grow(counts[:0], len(s.all))[:len(s.all)]
+				m.thin(s, counts)
+			}
 		}
 	}
 }

@@ -21,6 +21,8 @@ const (
 	parallelParts = 32
 	// gapBytes is the most that a read takes in, unwanted, to save making another.
 	gapBytes = 2 * blockBytes
+	// prefetchGapBytes is the same for a request to the bucket, which costs far more.
+	prefetchGapBytes = 32 << 10
 	// A filter is read whole, so it is used only if the blocks that it may save are this much larger.
 	filterPayoff = 4
 )
@@ -143,9 +145,13 @@ func planProbe(ctx context.Context, batch *Sorted, index *Index) ([]span, error)
 	if index.Prefetch == nil {
 		return spans, nil
 	}
-	ranges := make([]storage.Range, len(spans))
-	for i, s := range spans {
-		ranges[i] = s.extent()
+	ranges := []storage.Range{spans[0].extent()}
+	for _, s := range spans[1:] {
+		if last, next := &ranges[len(ranges)-1], s.extent(); next.Offset-last.Offset-last.Length <= prefetchGapBytes {
+			last.Length = next.Offset + next.Length - last.Offset
+		} else {
+			ranges = append(ranges, next)
+		}
 	}
 	return spans, index.Prefetch(ctx, ranges)
 }

@@ -69,7 +69,7 @@ func drop(t *testing.T, folder string, n int) {
 func unpack(t *testing.T, archive string) (store string) {
 	packed, err := zip.OpenReader(archive)
 	must(t, err)
-	defer packed.Close()
+	defer func() { _ = packed.Close() }()
 	store = t.TempDir()
 	must(t, os.CopyFS(store, packed))
 	return store

@@ -166,7 +166,7 @@ func RequireLoopback(address net.Addr) error {
 func (s *Server) serveHTTP(listener net.Listener, handler http.Handler) {
 	const longestURL = 1 << 20
 	front := &http.Server{
-		Handler: handler, MaxHeaderBytes: 2 * longestURL, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
+		Handler: handler, MaxHeaderBytes: 2 * longestURL, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: time.Hour,
 		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 	}
 	s.URL = s.scheme() + "://" + listener.Addr().String()

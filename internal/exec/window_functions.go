@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"math"
+
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/plan"
@@ -14,6 +16,8 @@ func (w *window) compute(call plan.WindowCall, args []*column.Vector) (*column.V
 		return w.share(call.Name == "cume_dist"), nil
 	case "nth_value", "lagInFrame", "leadInFrame":
 		return w.neighbour(call, args)
+	case "nonNegativeDerivative":
+		return w.rises(args), nil
 	}
 	result, ranks := column.Make[uint64](w.arena, column.UInt64, w.rows.Rows)
 	first, peer := w.partitions.from, w.peers.from
@@ -47,6 +51,26 @@ func (w *window) share(cumulative bool) *column.Vector {
 			shares[row] = float64(w.peers.to[row]-first) / float64(size)
 		} else {
 			shares[row] = float64(w.peers.from[row]-first) / float64(max(size-1, 1))
+		}
+	}
+	return result
+}
+
+// rises returns each value's rise since the row before, for a second or an interval. It is 0 unless time has risen too.
+func (w *window) rises(args []*column.Vector) *column.Vector {
+	seconds := [...]float64{column.Nanosecond: 1e-9, 1e-6, 1e-3, 1, 60, 3600, 86400, 7 * 86400}
+	result, rates := column.Make[float64](w.arena, column.Float64, w.rows.Rows)
+	values, times, perSecond := args[0], args[1], math.Pow10(args[1].Type.Scale)
+	for row, first := range w.partitions.from {
+		if rates[row] = 0; row == int(first) || times.Int64(row) <= times.Int64(row-1) {
+			continue
+		}
+		rate := (values.Float64(row) - values.Float64(row-1)) / (float64(times.Int64(row)-times.Int64(row-1)) / perSecond)
+		if len(args) > 2 {
+			rate *= float64(args[2].Int64(row)) * seconds[args[2].Type.Unit]
+		}
+		if rate > 0 {
+			rates[row] = rate
 		}
 	}
 	return result

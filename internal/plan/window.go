@@ -16,7 +16,7 @@ type Window struct {
 
 // WindowCall is a function over a frame of rows.
 type WindowCall struct {
-	// Name is one of row_number, rank, dense_rank, percent_rank, cume_dist, ntile, nth_value,
+	// Name is one of row_number, rank, dense_rank, percent_rank, cume_dist, ntile, nth_value, nonNegativeDerivative,
 	// lagInFrame and leadInFrame, or empty for an aggregate function. A default that the last two
 	// are given has the result's type; lag and lead are those over the whole partition.
 	Name string

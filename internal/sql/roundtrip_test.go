@@ -124,6 +124,9 @@ func FuzzParse(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
+		if shape := Normalize(nil, text, false); len(shape) > 2*len(text) {
+			t.Errorf("normalized to %q", shape)
+		}
 		_, splitErr := Split(text)
 		s, err := Parse(text)
 		for _, err := range []error{splitErr, err} {

@@ -13,6 +13,12 @@ func init() {
 		Name: "abs", CaseInsensitive: true, Category: category, Syntax: "x", Summary: "Gives x without its sign.", Bind: bindAbs,
 	})
 	function.Register(function.Definition{
+		Name: "sqr", CaseInsensitive: true, Category: category, Syntax: "x", Summary: "Gives x times x.",
+		Bind: func(call *function.Call) (function.Overload, error) {
+			return kit.Compose(kit.Apply(call, "multiply", kit.Argument(call, 0), kit.Argument(call, 0)))
+		},
+	})
+	function.Register(function.Definition{
 		Name: "sign", CaseInsensitive: true, Category: category, Syntax: "x", Summary: "Gives -1, 0 or 1 as x is negative, zero or positive.",
 		Bind: func(call *function.Call) (function.Overload, error) {
 			return kit.Unary(column.Float64, column.Int8, func(x float64) int8 {

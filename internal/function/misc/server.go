@@ -40,16 +40,20 @@ func init() {
 		func(session) *column.Vector { return column.Of[uint32](column.UInt32, settings.CompatibleRevision) })
 	fact("currentDatabase", "the session's database", func(s session) *column.Vector { return column.OfStrings(s.Database) },
 		"database", "schema", "current_database", "current_schema")
-	fact("currentUser", "the session's user", func(s session) *column.Vector { return column.OfStrings(s.User) }, "user", "current_user")
-	fact("queryID", "the statement's id", func(s session) *column.Vector { return column.OfStrings(s.QueryID) }, "query_id", "currentQueryID")
+	fact("currentUser", "the session's user", func(s session) *column.Vector { return column.OfStrings(s.User) }, "user", "current_user",
+		"session_user", "authenticatedUser", "authUser")
+	fact("queryID", "the statement's id", func(s session) *column.Vector { return column.OfStrings(s.QueryID) }, "query_id", "currentQueryID", "current_query_id")
 	fact("initialQueryID", "the id of the statement that the client sent",
 		func(s session) *column.Vector { return column.OfStrings(s.QueryID) }, "initial_query_id")
-	fact("hostName", "the name of the server's machine", hostName, "FQDN")
+	fact("hostName", "the name of the server's machine", hostName, "FQDN", "fullHostName")
 	fact("displayName", "the name that clients show for the server", hostName)
 	fact("uptime", "the seconds since the server started",
 		func(s session) *column.Vector {
 			return column.Of(column.UInt32, uint32(s.Now.Sub(s.Started).Seconds()))
 		})
+	for _, name := range []string{"shardNum", "shardCount"} {
+		fact(name, "0, as ClickHouse does outside a Distributed table", func(session) *column.Vector { return column.Of[uint32](column.UInt32, 0) })
+	}
 	defineServer("getSetting", "name", "Gives a setting's value.", bindGetSetting)
 	defineServer("getSettingOrDefault", "name, default", "Gives a setting's value, or a constant if there is no such setting.", bindGetSetting)
 }

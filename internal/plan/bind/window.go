@@ -35,6 +35,7 @@ func ascending(columns []int) []plan.SortKey {
 // windowFunctions exist only with OVER.
 var windowFunctions = []string{
 	"row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile", "nth_value", "lag", "lead", "lagInFrame", "leadInFrame",
+	"nonNegativeDerivative",
 }
 
 // deprecatedFunctions are those that ClickHouse refuses by default, each with the window function that does its job.
@@ -110,6 +111,9 @@ func (s *scope) typed(c *windowCall, args []*expr.Expr) plan.WindowCall {
 		return call
 	case "percent_rank", "cume_dist":
 		call.Type = column.Float64
+	case "nonNegativeDerivative":
+		call.Args, call.Type = s.derivativeArguments(call.Name, args), column.Float64
+		return call
 	case "ntile":
 		syntax, offset = "buckets", 0
 	case "nth_value":
@@ -134,6 +138,21 @@ func (s *scope) typed(c *windowCall, args []*expr.Expr) plan.WindowCall {
 		call.Args[2] = s.cast(args[2], call.Type)
 	}
 	return call
+}
+
+// derivativeArguments checks the arguments of nonNegativeDerivative, and makes its value a float.
+func (s *scope) derivativeArguments(name string, args []*expr.Expr) []*expr.Expr {
+	check(function.CheckArity(name, "value, time[, interval]", len(args)))
+	wanted := []string{"a number", "a DateTime or a DateTime64", "an INTERVAL"}
+	for i, arg := range args {
+		if t := arg.Type; t.Nullable || ![]bool{t.IsNumber(), t.IsDateTime(), t.Kind == column.KindInterval}[i] {
+			fail(fault.BadArguments, "Argument %d of %s must be %s, not %s", i+1, name, wanted[i], t)
+		}
+	}
+	if len(args) == 3 && args[2].Type.Unit > column.Week {
+		fail(fault.IllegalTypeOfArgument, "The interval of %s must be of weeks or a shorter unit, not %s", name, args[2].Type)
+	}
+	return append([]*expr.Expr{s.cast(args[0], column.Float64)}, args[1:]...)
 }
 
 // inherit returns a window with what it takes from the named window that it extends.

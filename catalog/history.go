@@ -59,10 +59,18 @@ func (c *Catalog) At(ctx context.Context, commit uint64) (*Snapshot, error) {
 	if err := c.reach(ctx, commit); err != nil {
 		return nil, err
 	}
-	if cutoff := c.Current().Cutoff; commit < cutoff {
-		return nil, fault.New(fault.BadArguments, "Commit %d is past the retention period: the oldest that is kept is %d", commit, cutoff)
+	if err := c.Current().Retains(commit); err != nil {
+		return nil, err
 	}
 	return c.snapshotAt(ctx, commit)
+}
+
+// Retains returns an error if a commit is below the sweep's cut-off.
+func (s *Snapshot) Retains(commit uint64) error {
+	if commit < s.Cutoff {
+		return fault.New(fault.BadArguments, "Commit %d is past the retention period: the oldest that is kept is %d", commit, s.Cutoff)
+	}
+	return nil
 }
 
 func (c *Catalog) snapshotAt(ctx context.Context, commit uint64) (*Snapshot, error) {

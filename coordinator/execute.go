@@ -119,6 +119,7 @@ func (s *statement) pinAndRun(ctx context.Context, parsed sql.Statement) (err er
 	}
 	defer s.Catalog.Pin(s.Snapshot.Commit)()
 	s.Context, s.System = ctx, s.systemTable
+	defer s.WatchExpiry()(&err)
 	if err := s.travel(parsed); err != nil {
 		return err
 	}

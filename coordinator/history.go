@@ -61,7 +61,7 @@ func (s *statement) restore(p *sql.Restore) error {
 		if err != nil {
 			return err
 		}
-		then, err := in.Catalog.At(in.Context, p.Commit)
+		then, err := in.Past(p.Commit)
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -87,6 +89,31 @@ func TestForcedRaces(t *testing.T) {
 			}
 			first.stop()
 			second.stop()
+		}
+	})
+}
+
+func TestACommitExpiresWhileItIsRead(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
+		for _, statement := range []string{
+			"RESTORE TABLE t TO COMMIT 3", "SELECT sum(k) FROM t SETTINGS as_of_commit = 3", "INSERT INTO t SELECT k FROM t SETTINGS as_of_commit = 3",
+		} {
+			faulty := testenv.NewFaulty(storage.NewMemory())
+			reader, sweeper := alone(t, wiring{bucket: faulty}), alone(t, wiring{bucket: faulty.Bucket})
+			must(t, sweeper.run("CREATE TABLE t (k UInt8) ENGINE = MergeTree ORDER BY k", "INSERT INTO t VALUES (1), (2)",
+				"CREATE MATERIALIZED VIEW v ENGINE = MergeTree ORDER BY k MAINTAINED AS SELECT k, max(k) AS m FROM t GROUP BY k", "TRUNCATE TABLE t"))
+			sweep := sync.OnceValue(func() error {
+				tx := sweeper.catalog.Current().Begin("sweep")
+				tx.Cutoff = tx.Snapshot
+				_, err := sweeper.catalog.Commit(sweeper.life, tx)
+				return err
+			})
+			faulty.On(testenv.Reads, "parts/", func(context.Context, string, func() error) error { return cmp.Or(sweep(), storage.ErrNotFound) })
+			if err := reader.run(statement); !fault.Is(err, fault.BadArguments) || !strings.Contains(err.Error(), "Commit 3 is past the retention period") {
+				t.Errorf("%s: %v", statement, err)
+			}
+			reader.stop()
+			sweeper.stop()
 		}
 	})
 }

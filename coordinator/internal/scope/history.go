@@ -1,12 +1,16 @@
 package scope
 
 import (
+	"cmp"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/settings"
 	"github.com/eskerdb/esker/internal/sql"
+	"github.com/eskerdb/esker/storage"
 )
 
 var (
@@ -42,7 +46,33 @@ func (s *Scope) AsOf(values settings.Values) (*catalog.Snapshot, error) {
 	if commit == s.Snapshot.Commit {
 		return s.Snapshot, nil
 	}
+	return s.Past(commit)
+}
+
+// Past returns the snapshot after a commit, and notes for [Scope.WatchExpiry] that it is in use.
+func (s *Scope) Past(commit uint64) (*catalog.Snapshot, error) {
+	for s.oldest != nil {
+		if known := s.oldest.Load(); known <= commit || s.oldest.CompareAndSwap(known, commit) {
+			break
+		}
+	}
 	return s.Catalog.At(s.Context, commit)
+}
+
+// WatchExpiry returns a function for the statement's end. If the statement lacked an object because a
+// snapshot that it used had expired meanwhile, that function makes its error say so.
+func (s *Scope) WatchExpiry() (explain func(*error)) {
+	s.oldest = new(atomic.Uint64)
+	s.oldest.Store(s.Snapshot.Commit)
+	return func(err *error) {
+		// An error from a worker keeps only its code and its text.
+		if !fault.Is(*err, fault.StdException) || !strings.Contains((*err).Error(), storage.ErrNotFound.Error()) {
+			return
+		}
+		if latest, failure := s.Catalog.Latest(s.Context); failure == nil {
+			*err = cmp.Or(latest.Retains(s.oldest.Load()), *err)
+		}
+	}
 }
 
 // commitAt gives one statement the same commit each time that it asks about a moment, even one in the future.

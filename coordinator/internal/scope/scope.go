@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/eskerdb/esker/catalog"
 	"github.com/eskerdb/esker/coordinator/internal/access"
@@ -58,6 +59,7 @@ type Scope struct {
 	System func(in *Scope, name string) (*bind.Table, error)
 
 	moments     map[string]uint64 // the commit for each as_of_time so far
+	oldest      *atomic.Uint64    // the oldest commit that the statement has read
 	loading     []catalog.TableID // the dictionaries whose sources are being read
 	passage     passage
 	policyDepth int

@@ -154,7 +154,7 @@ func (w *world) check(ctx context.Context) error {
 		if len(next) == 0 {
 			return fmt.Errorf("no order of the statements explains commit %d %v\nbefore: %v\n after: %v", o.Number, o.Changes, guesses[0].contents(), o.contents)
 		}
-		guesses = next
+		guesses = w.distinct(next)
 	}
 	if !slices.ContainsFunc(guesses, func(last guess) bool {
 		return !slices.ContainsFunc(w.records, func(r *record) bool { return r.isFile && !slices.Contains(last.placed, r) })
@@ -162,6 +162,21 @@ func (w *world) check(ctx context.Context) error {
 		return errors.New("a file was never loaded")
 	}
 	return errors.Join(w.checkTimes(seen), w.checkObjects(seen))
+}
+
+// distinct keeps one of the guesses that differ only in where they put a statement that changed nothing. They would multiply with each commit.
+func (w *world) distinct(guesses []guess) (kept []guess) {
+	byPlaced := map[string][]*state{}
+	for _, one := range guesses {
+		key := make([]byte, len(w.records))
+		for _, r := range one.placed {
+			key[slices.Index(w.records, r)] = 1
+		}
+		if others := byPlaced[string(key)]; !slices.ContainsFunc(others, one.sameHistory) {
+			byPlaced[string(key)], kept = append(others, one.state), append(kept, one)
+		}
+	}
+	return kept
 }
 
 // extend adds to found the ways in which a commit can follow from a guess.

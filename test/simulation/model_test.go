@@ -234,6 +234,10 @@ func (s *state) contents() contents {
 
 func (c contents) equal(other contents) bool { return maps.EqualFunc(c, other, slices.Equal) }
 
+func (s *state) sameHistory(other *state) bool {
+	return s == other || s.equal(other) && s.before.sameHistory(other.before)
+}
+
 func (s *state) equal(other *state) bool {
 	return slices.EqualFunc(s.tables, other.tables, func(left, right table) bool {
 		return left.name == right.name && left.dropped == right.dropped && left.defaults == right.defaults && left.source == right.source &&

@@ -202,7 +202,8 @@ func (v validation) schemaChanged() bool {
 		if t == nil {
 			return !v.tx.brings(w.Table)
 		}
-		return v.since(t.changed.Name, t.changed.Views, t.changed.Layout) || v.columnChanged(t, w)
+		return v.since(t.changed.Name, t.changed.Views, t.changed.Layout) || v.columnChanged(t, w) ||
+			w.Depends.AllRows && v.since(t.changed.Definition)
 	}) || slices.ContainsFunc(v.tx.Merges, func(m Merge) bool {
 		t := v.now.TableByID(m.Table)
 		return t != nil && (v.since(t.changed.Layout) || v.columnChanged(t, &Write{}) || m.Folding && v.since(t.changed.ColumnsAdded))

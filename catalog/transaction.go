@@ -131,7 +131,7 @@ type Dependencies struct {
 	Searched *Scope `cbor:"2,keyasint,omitempty"`
 	// Rows are stored rows that the write copied from or lost to.
 	Rows []RowSet `cbor:"3,keyasint,omitempty"`
-	// AllRows says that any write to the table matters, as when filling a view or cloning.
+	// AllRows says that any change to the table matters, as when filling a view, cloning or restoring.
 	AllRows bool `cbor:"4,keyasint,omitempty"`
 	// Columns are those that the write uses. None stands for all.
 	Columns []ColumnID `cbor:"5,keyasint,omitempty"`

@@ -100,6 +100,7 @@ func (s *statement) clone(p *sql.CreateTable) error {
 		if request.From.Engine == "Null" {
 			return nil
 		}
+		tx.Write(request.From.ID).Depends.AllRows = true
 		return s.writer.Transfer(in.Context, writing(in), tx, request)
 	})
 }

@@ -70,6 +70,10 @@ func TestForcedRaces(t *testing.T) {
 			{values, clearing, "UPDATE t SET v = v + 1 WHERE k = 1", 0, "SELECT count(), sum(v) FROM t", "3,0"},
 			{values, clearing, "INSERT INTO t VALUES (4, 40)", 0, "SELECT count(), sum(v) FROM t", "4,0"},
 			{values, "DELETE FROM t WHERE v = 0", clearing + " IN PARTITION 1", 0, "SELECT count() FROM t", "0"},
+			{values, "RESTORE TABLE t TO COMMIT 3", "ALTER TABLE t ADD COLUMN x UInt8", 0, "SELECT * FROM t WHERE k = 1", "1,10"},
+			{values, "RESTORE TABLE t TO COMMIT 3", "ALTER TABLE t ADD INDEX i v TYPE minmax", 0, "SELECT count() FROM system.data_skipping_indices", "0"},
+			{values, "CREATE TABLE c CLONE AS t", "ALTER TABLE t ADD COLUMN x UInt8 DEFAULT 7", 0, "SELECT * FROM c WHERE k = 1", "1,10,7"},
+			{values, "RESTORE TABLE t TO COMMIT 3", "ALTER TABLE t MODIFY COMMENT 'new'", 0, "SELECT count() FROM system.tables WHERE comment = 'new'", "0"},
 			{paths, "ALTER TABLE t MODIFY COLUMN a DEFAULT 5", "OPTIMIZE TABLE t FINAL", 0, "SELECT k, a FROM t", `2,\N`},
 			{paths, "OPTIMIZE TABLE t FINAL", "ALTER TABLE t MODIFY COLUMN a DEFAULT 5", 0, "SELECT k, a FROM t", `2,\N`},
 		} {

@@ -152,10 +152,11 @@ func dropping(kind, name string) statement {
 func between(text string, effect func(s *state, p, q *table)) statement {
 	return statement{text: text, effect: func(s *state, _ *table) bool {
 		p, q := s.named(plain), s.named(spare)
-		if q != nil {
-			effect(s, p, q)
+		if p == nil || q == nil {
+			return false
 		}
-		return q != nil
+		effect(s, p, q)
+		return true
 	}}
 }
 
@@ -367,7 +368,7 @@ var schemaKinds = map[string]func(*author) statement{
 				q.dropped = s.commit
 			}
 			p := s.named(plain)
-			return s.create(table{name: spare, rows: slices.Clone(p.rows), defaults: p.defaults})
+			return p != nil && s.create(table{name: spare, rows: slices.Clone(p.rows), defaults: p.defaults})
 		}}
 	},
 	"drop table": func(*author) statement { return dropping("TABLE", spare) },

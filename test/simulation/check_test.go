@@ -15,6 +15,7 @@ import (
 
 // record is a statement that was sent, and what came of it.
 type record struct {
+	path string // of a file, whose commit is the one that the pipe's ledger gives
 	statement
 	answer
 	process string
@@ -36,7 +37,7 @@ func (r *record) String() string {
 
 // isOpen reports whether nobody was told which commit has the statement, if any does.
 func (r *record) isOpen() bool {
-	return r.effect != nil && (r.isFile || fault.Is(r.err, fault.UnknownStatusOfInsert))
+	return r.effect != nil && fault.Is(r.err, fault.UnknownStatusOfInsert)
 }
 
 // refusals are the errors of statements that do not suit the tables which they find.
@@ -156,11 +157,6 @@ func (w *world) check(ctx context.Context) error {
 		}
 		guesses = w.distinct(next)
 	}
-	if !slices.ContainsFunc(guesses, func(last guess) bool {
-		return !slices.ContainsFunc(w.records, func(r *record) bool { return r.isFile && !slices.Contains(last.placed, r) })
-	}) {
-		return errors.New("a file was never loaded")
-	}
 	return errors.Join(w.checkTimes(seen), w.checkObjects(seen))
 }
 
@@ -182,17 +178,16 @@ func (w *world) distinct(guesses []guess) (kept []guess) {
 // extend adds to found the ways in which a commit can follow from a guess.
 func (w *world) extend(from guess, o observation, found *[]guess) {
 	var due, open []*record
-	expired, isPipe, isWrite := 0, false, false
+	expired, isWrite := 0, false
 	for _, change := range o.Changes {
 		if change.Operation == "expire" && (change.Name.Table == plain || change.Name.Table == spare) {
 			expired += int(change.RowsDeleted)
 		}
-		isPipe = isPipe || change.Operation == "pipe"
 		isWrite = isWrite || !slices.Contains([]string{"pipe", "sweep", "move", "expire"}, change.Operation)
 	}
 	for _, r := range w.records {
 		switch {
-		case r.isOpen() && r.began < o.Number && !slices.Contains(from.placed, r) && (r.isFile && isPipe || !r.isFile && isWrite):
+		case r.isOpen() && r.began < o.Number && !slices.Contains(from.placed, r) && isWrite:
 			open = append(open, r)
 		case r.effect != nil && !r.isOpen() && r.err == nil && r.commit == o.Number:
 			due = append(due, r)
@@ -226,7 +221,7 @@ func (w *world) extend(from guess, o observation, found *[]guess) {
 				continue
 			}
 			for _, next := range r.outcomes(s) {
-				if i < len(due) || r.isFile || !next.equal(s) {
+				if i < len(due) || !next.equal(s) {
 					try(next, step{at.done | 1<<i, at.expired})
 				}
 			}
@@ -291,6 +286,8 @@ func withoutAnExpiredRow(s *state) (next []*state) {
 func (w *world) checkTimes(seen []observation) error {
 	for _, r := range w.records {
 		switch {
+		case r.isFile && r.commit <= r.began:
+			return fmt.Errorf("a file was never loaded, or before it was there: %s", r)
 		case r.err != nil || r.isFile:
 		case r.isQuery:
 			rows, err := parseRows(r.answer.text)

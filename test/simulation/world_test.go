@@ -100,7 +100,8 @@ func (w *world) send(p *process, st statement, patience time.Duration) *record {
 		defer time.AfterFunc(patience, cancel).Stop()
 	}
 	if st.isFile {
-		r.err = os.WriteFile(filepath.Join(w.files, fmt.Sprint(number, ".jsonl")), []byte(st.text), 0o600)
+		r.path = fmt.Sprint(number, ".jsonl")
+		r.err = os.WriteFile(filepath.Join(w.files, r.path), []byte(st.text), 0o600)
 	} else {
 		r.answer = p.execute(ctx, st.text)
 	}
@@ -169,6 +170,7 @@ func (w *world) unsettled(ctx context.Context, observer *catalog.Catalog) error 
 			if files--; err != nil || file.Error != "" {
 				return errors.Join(err, fmt.Errorf("the pipe gave up on a sound file: %v", file))
 			}
+			w.records[slices.IndexFunc(w.records, func(r *record) bool { return r.path == file.Path })].commit = file.Commit
 		}
 	}
 	if files > 0 {

@@ -57,7 +57,8 @@ func (s socket) serve(conn net.Conn) {
 		words := strings.Fields(line)
 		switch last := words[len(words)-1]; words[0] {
 		case "PING":
-			_, err = io.WriteString(conn, "PONG\r\n")
+			// The pipe has no buffer, and the client reads nothing while it waits to write.
+			go func() { _, _ = io.WriteString(conn, "PONG\r\n") }()
 		case "SUB":
 			s.mu.Lock()
 			s.subscriptions = append(s.subscriptions, subscription{words[1], last, s.process, conn})

@@ -101,7 +101,7 @@ func (j *join) consume(t *Thread, batch column.Batch) error {
 	}
 	firstOnly := j.oneEachLeft && len(j.node.Conditions) == 0
 	if (firstOnly || j.isUnique && len(j.node.Conditions) == 0) && j.asOf == nil && j.keepsPairs && !j.oneEachRight && !j.keepsLoneRight {
-		return j.emit(t, j.out, func() (column.Batch, error) { return j.lookUp(t.Arena, batch, ids), nil })
+		return j.emit(t, j.out, func() (column.Batch, error) { return j.lookUp(t.Arena, batch, keys, ids), nil })
 	}
 	p := pairs{
 		batch: batch, matched: column.AllocZeroed[uint8](t.Arena, batch.Rows),
@@ -127,20 +127,41 @@ func (j *join) consume(t *Thread, batch column.Batch) error {
 }
 
 // lookUp joins rows that take at most the first partner of their key's number.
-func (j *join) lookUp(a *column.Arena, batch column.Batch, ids []uint32) column.Batch {
-	first, missing := j.first, uint32(len(j.first)-1)
-	for row, id := range ids {
-		ids[row] = first[min(id, missing)]
-	}
-	if !j.keepsLoneLeft {
-		hits, count, absent := column.Alloc[uint32](a, len(ids)), 0, j.absent()
-		for row, partner := range ids {
-			hits[count], ids[count] = uint32(row), partner
-			count += int(column.Flag(partner != absent))
+func (j *join) lookUp(a *column.Arena, batch column.Batch, keys []*column.Vector, ids []uint32) column.Batch {
+	first, absent := j.first, j.absent()
+	if first == nil {
+		for row, id := range ids {
+			ids[row] = min(id, absent)
 		}
-		batch, ids = batch.Filter(a, hits[:count]), ids[:count]
+	} else {
+		for row, id := range ids {
+			ids[row] = first[min(id, uint32(len(first)-1))]
+		}
 	}
-	return column.Batch{Columns: slices.Concat(batch.Columns, repeatRows(a, j.rows, ids).Columns), Rows: len(ids)}
+	if j.keepsLoneLeft {
+		return column.Batch{Columns: slices.Concat(batch.Columns, repeatRows(a, j.rows, ids).Columns), Rows: len(ids)}
+	}
+	hits, count := column.Alloc[uint32](a, len(ids)), 0
+	for row, partner := range ids {
+		hits[count], ids[count] = uint32(row), partner
+		count += int(column.Flag(partner != absent))
+	}
+	columns := slices.Clip(batch.Filter(a, hits[:count]).Columns)
+	for i, v := range j.rows.Columns {
+		// A right key equals the left one, which is in cache.
+		source, rows := v, ids[:count]
+		if key := slices.IndexFunc(j.node.Keys, func(key plan.JoinKey) bool { return isCopyOfLeft(key, i) }); key >= 0 {
+			source, rows = keys[key], hits[:count]
+		}
+		columns = append(columns, repeatRows(a, column.Batch{Columns: []*column.Vector{source}}, rows).Columns[0])
+	}
+	return column.Batch{Columns: columns, Rows: count}
+}
+
+// isCopyOfLeft reports whether a right column holds, in every pair, just what the key's left side gives.
+func isCopyOfLeft(key plan.JoinKey, right int) bool {
+	t := key.Right.Type
+	return key.Right.Kind == expr.KindColumn && key.Right.Index == right && t.Equal(key.Left.Type) && t.Width() > 0 && !t.IsFloat()
 }
 
 // flush emits the pairs that match. No more pairs will come for the left rows before settled.

@@ -12,13 +12,15 @@ import (
 
 // joinTable is a join's right side, with its rows listed by key.
 type joinTable struct {
-	rows     column.Batch // flat, and then one more row, of defaults
-	index    *hashtable.Index
-	order    []uint32 // the rows, those of each key together
-	starts   []uint32 // where each key's are
-	asOf     *column.Vector
-	first    []uint32 // each key's first row, or the absent one; the last is for a key that is missing
-	isUnique bool     // no key has two rows
+	rows   column.Batch // flat, and then one more row, of defaults
+	index  *hashtable.Index
+	order  []uint32 // the rows, those of each key together
+	starts []uint32 // where each key's are
+	asOf   *column.Vector
+	// first holds each key's first row, or the absent one; the last is for a key that is missing.
+	// It is nil if each key's number is its row.
+	first    []uint32
+	isUnique bool // no key has two rows
 }
 
 // joinKeys returns one side's key expressions, the ASOF key last.
@@ -119,6 +121,9 @@ func (b *joinBuilder) finish() *joinTable {
 		if rows := table.candidates(uint32(id)); len(rows) > 0 {
 			table.first[id], table.isUnique = rows[0], table.isUnique && len(rows) == 1
 		}
+	}
+	if slices.Equal(table.first, column.Sequence(nil, table.rows.Rows+1)) {
+		table.first = nil
 	}
 	return &table
 }

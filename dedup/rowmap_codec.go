@@ -24,8 +24,14 @@ func (m *RowMap) MarshalBinary() ([]byte, error) {
 }
 
 // UnmarshalBinary reads what [RowMap.MarshalBinary] wrote.
-func (m *RowMap) UnmarshalBinary(data []byte) error {
+func (m *RowMap) UnmarshalBinary(data []byte) (err error) {
 	*m = RowMap{}
+	// Roaring panics on a malformed container, and its own check takes time quadratic in the runs.
+	defer func() {
+		if cause := recover(); cause != nil {
+			*m, err = RowMap{}, fmt.Errorf("read a row map: a malformed bitmap: %v", cause)
+		}
+	}()
 	for rest := bytes.NewReader(data); rest.Len() > 0; {
 		in := mappedInput{kept: roaring.New(), placed: roaring.New()}
 		for _, rows := range []*roaring.Bitmap{in.kept, in.placed} {

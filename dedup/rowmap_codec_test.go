@@ -14,7 +14,7 @@ func FuzzRowMap(f *testing.F) {
 		if m.UnmarshalBinary(data) != nil {
 			return
 		}
-		// Only our own workers write a map, so reading one skips this check, whose time is quadratic in the runs.
+		// Only our own workers write a map, so reading one skips this check.
 		for _, in := range m.inputs {
 			if in.kept.Validate() != nil || in.placed.Validate() != nil {
 				return

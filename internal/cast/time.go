@@ -151,6 +151,9 @@ var unitLengths = [...]int64{
 	column.Month: 1, column.Quarter: 3, column.Year: 12,
 }
 
+// UnitSeconds returns the length of a unit of up to a week.
+func UnitSeconds(unit column.Unit) float64 { return float64(unitLengths[unit]) / 1e9 }
+
 func (p policy) toInterval(from, to *column.Type) (step, error) {
 	if from.Kind != column.KindInterval {
 		return p.toNumber(from, to), nil

@@ -113,7 +113,11 @@ func (b *joinBuilder) finish() *joinTable {
 			{Values: table.asOf, Order: column.Order{Descending: b.node.AsOf.Reversed}},
 		}, table.order)
 	}
-	table.first, table.isUnique = column.Alloc[uint32](nil, keys+1), true
+	table.isUnique = true
+	if keys == table.rows.Rows && int(table.starts[keys]) == keys {
+		return &table // every row brought a new key, and none is unmatchable
+	}
+	table.first = column.Alloc[uint32](nil, keys+1)
 	for id := range table.first {
 		table.first[id] = table.absent()
 	}
@@ -121,9 +125,6 @@ func (b *joinBuilder) finish() *joinTable {
 		if rows := table.candidates(uint32(id)); len(rows) > 0 {
 			table.first[id], table.isUnique = rows[0], table.isUnique && len(rows) == 1
 		}
-	}
-	if slices.Equal(table.first, column.Sequence(nil, table.rows.Rows+1)) {
-		table.first = nil
 	}
 	return &table
 }

@@ -3,6 +3,7 @@ package exec
 import (
 	"math"
 
+	"github.com/eskerdb/esker/internal/cast"
 	"github.com/eskerdb/esker/internal/column"
 	"github.com/eskerdb/esker/internal/fault"
 	"github.com/eskerdb/esker/internal/plan"
@@ -58,7 +59,6 @@ func (w *window) share(cumulative bool) *column.Vector {
 
 // rises returns each value's rise since the row before, for a second or an interval. It is 0 unless time has risen too.
 func (w *window) rises(args []*column.Vector) *column.Vector {
-	seconds := [...]float64{column.Nanosecond: 1e-9, 1e-6, 1e-3, 1, 60, 3600, 86400, 7 * 86400}
 	result, rates := column.Make[float64](w.arena, column.Float64, w.rows.Rows)
 	values, times, perSecond := args[0], args[1], math.Pow10(args[1].Type.Scale)
 	for row, first := range w.partitions.from {
@@ -67,7 +67,7 @@ func (w *window) rises(args []*column.Vector) *column.Vector {
 		}
 		rate := (values.Float64(row) - values.Float64(row-1)) / (float64(times.Int64(row)-times.Int64(row-1)) / perSecond)
 		if len(args) > 2 {
-			rate *= float64(args[2].Int64(row)) * seconds[args[2].Type.Unit]
+			rate *= float64(args[2].Int64(row)) * cast.UnitSeconds(args[2].Type.Unit)
 		}
 		if rate > 0 {
 			rates[row] = rate

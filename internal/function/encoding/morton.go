@@ -12,7 +12,7 @@ import (
 const mostDimensions = 8
 
 func init() {
-	family.Add("mortonEncode", "x, ...", "Interleaves the low bits of up to 8 unsigned integers, for a sort key that serves them all.", bindMortonEncode)
+	family.Add("mortonEncode", "a[, b, c, d, e, f, g, h]", "Interleaves the low bits of up to 8 unsigned integers, for a sort key that serves them all.", bindMortonEncode)
 	family.Add("mortonDecode", "count, code", "Returns the tuple of integers that mortonEncode interleaved.", bindMortonDecode)
 }
 
@@ -26,9 +26,6 @@ func requireUnsigned(call *function.Call) error {
 }
 
 func bindMortonEncode(call *function.Call) (function.Overload, error) {
-	if err := function.CheckArity(call.Name, "a[, b, c, d, e, f, g, h]", len(call.Arguments)); err != nil {
-		return function.Overload{}, err
-	}
 	return kit.Compute(column.UInt64, func(args kit.Args, row int) (code uint64) {
 		for i, v := range args {
 			x := v.Uint64(row)
